@@ -1,0 +1,51 @@
+#include "base/json.h"
+
+#include <boost/json/parse.hpp>
+
+#include "base/text.h"
+
+namespace nodemark {
+
+Result<json::value> parse_json(std::string_view text) {
+  json::parse_options options;
+  options.max_depth = 100;
+  json::error_code error;
+  json::value value = json::parse(text, error, {}, options);
+  if (error) return fail(cat("not JSON: ", error.message()));
+  return value;
+}
+
+JsonView JsonView::operator[](std::string_view key) const {
+  if (value_ == nullptr || !value_->is_object()) return {};
+  const json::value* member = value_->get_object().if_contains(key);
+  return member != nullptr ? JsonView(*member) : JsonView();
+}
+
+std::vector<JsonView> JsonView::items() const {
+  if (value_ == nullptr || !value_->is_array()) return {};
+  return {value_->get_array().begin(), value_->get_array().end()};
+}
+
+std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
+  std::vector<std::pair<std::string_view, JsonView>> members;
+  if (value_ == nullptr || !value_->is_object()) return members;
+  for (const auto& member : value_->get_object())
+    members.emplace_back(member.key(), member.value());
+  return members;
+}
+
+std::string_view JsonView::text() const {
+  if (value_ == nullptr || !value_->is_string()) return {};
+  return value_->get_string();
+}
+
+std::optional<std::int64_t> JsonView::integer() const {
+  if (value_ == nullptr || !value_->is_int64()) return std::nullopt;
+  return value_->get_int64();
+}
+
+bool JsonView::is_true() const {
+  return value_ != nullptr && value_->is_bool() && value_->get_bool();
+}
+
+}  // namespace nodemark

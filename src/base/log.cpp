@@ -1,0 +1,57 @@
+#include "base/log.h"
+
+#include <array>
+#include <cstdio>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace nodemark::log {
+namespace {
+
+constexpr std::array<std::string_view, 4> kLevelNames{"debug", "info", "warning", "error"};
+
+Format chosen_format = Format::kText;
+Level least_level = Level::kInfo;
+
+std::string json_string(std::string_view text) { return json::serialize(json::string_view(text)); }
+
+std::string render_value(Format format, const Field& field) {
+  if (const auto* number = std::get_if<std::int64_t>(&field.value)) return cat(*number);
+  const auto* text = std::get_if<std::string_view>(&field.value);
+  if (text == nullptr) return "null";
+  if (format == Format::kJson) return json_string(*text);
+  const bool plain = !text->empty() && text->find_first_of(" \"=") == std::string_view::npos;
+  return printable(plain ? std::string(*text) : json_string(*text));
+}
+
+}  // namespace
+
+void set_format(Format format) { chosen_format = format; }
+void set_level(Level least) { least_level = least; }
+
+std::string render(Format format, Level level, std::string_view message, Fields fields) {
+  const std::string_view level_name = kLevelNames.at(static_cast<std::size_t>(level));
+  const std::string time = format_time(wall_now(), 3);
+  if (format == Format::kText) {
+    std::string line = cat(time, " ", level_name, " ", printable(message));
+    for (const Field& field : fields)
+      line += cat(" ", field.name, "=", render_value(format, field));
+    return line + "\n";
+  }
+  std::string line =
+      cat(R"({"time":")", time, R"(","level":")", level_name, R"(","msg":)", json_string(message));
+  for (const Field& field : fields) {
+    line += cat(",\"", field.name, "\":", render_value(format, field));
+  }
+  return line + "}\n";
+}
+
+void write(Level level, std::string_view message, Fields fields) {
+  if (level < least_level) return;
+  const std::string line = render(chosen_format, level, message, fields);
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace nodemark::log

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace nodemark {
+
+std::string_view version() { return NODEMARK_VERSION; }
+
+}  // namespace nodemark
