@@ -1,0 +1,121 @@
+#include "model/keys.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+
+namespace nodemark {
+namespace {
+
+constexpr std::string_view kManagedTaints[] = {"node.kubernetes.io/not-ready",
+                                               "node.kubernetes.io/unreachable",
+                                               "node.kubernetes.io/unschedulable",
+                                               "node.kubernetes.io/memory-pressure",
+                                               "node.kubernetes.io/disk-pressure",
+                                               "node.kubernetes.io/pid-pressure",
+                                               "node.kubernetes.io/network-unavailable",
+                                               "node.cloudprovider.kubernetes.io/uninitialized",
+                                               "node.cloudprovider.kubernetes.io/shutdown"};
+
+constexpr std::string_view kKubeletLabels[] = {"kubernetes.io/hostname",
+                                               "kubernetes.io/os",
+                                               "kubernetes.io/arch",
+                                               "beta.kubernetes.io/os",
+                                               "beta.kubernetes.io/arch",
+                                               "beta.kubernetes.io/instance-type",
+                                               "node.kubernetes.io/instance-type",
+                                               "node.kubernetes.io/windows-build",
+                                               "topology.kubernetes.io/zone",
+                                               "topology.kubernetes.io/region",
+                                               "failure-domain.beta.kubernetes.io/zone",
+                                               "failure-domain.beta.kubernetes.io/region"};
+
+bool among(std::span<const std::string_view> keys, std::string_view key) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+// Letters and digits, with `inner` characters allowed between them.
+bool is_word(std::string_view text, std::string_view inner) {
+  return !text.empty() && is_alphanumeric(text.front()) && is_alphanumeric(text.back()) &&
+         std::ranges::all_of(text, [&](char c) {
+           return is_alphanumeric(c) || inner.find(c) != std::string_view::npos;
+         });
+}
+
+bool is_name(std::string_view text) { return text.size() <= 63 && is_word(text, "-_."); }
+
+// Whether the key's prefix is `domain` or one of its subdomains.
+bool is_under(std::string_view key, std::string_view domain) {
+  const std::size_t slash = key.find('/');
+  if (slash == std::string_view::npos) return false;
+  const std::string_view prefix = key.substr(0, slash);
+  return prefix.ends_with(domain) &&
+         (prefix.size() == domain.size() || prefix[prefix.size() - domain.size() - 1] == '.');
+}
+
+constexpr std::string_view kNameRule =
+    "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+
+}  // namespace
+
+bool is_dns_subdomain(std::string_view text) {
+  return text.size() <= 253 && text == to_lower(text) &&
+         std::ranges::all_of(split(text, '.'), [](auto part) { return is_word(part, "-"); });
+}
+
+Result<> check_key(MarkKind kind, std::string_view key) {
+  const auto invalid = [&](const std::string& cause) {
+    return fail(cat(quote(key), " is not a valid ", to_string(kind), " key: ", cause));
+  };
+  const std::size_t slash = key.find('/');
+  if (slash != std::string_view::npos) {
+    const std::string prefix(key.substr(0, slash));
+    if (!is_dns_subdomain(kind == MarkKind::kAnnotation ? to_lower(prefix) : prefix)) {
+      return invalid("the part before '/' must be a lower-case DNS name such as example.com");
+    }
+  }
+  if (!is_name(key.substr(slash + 1))) return invalid(cat("its name must be ", kNameRule));
+  return {};
+}
+
+Result<> check_value(MarkKind kind, std::string_view value) {
+  if (kind == MarkKind::kAnnotation) {
+    if (value.size() < kAnnotationBytes) return {};
+    return fail("the value is larger than the 256 KiB that all annotations of a node may take");
+  }
+  if (value.empty() || is_name(value)) return {};
+  return fail(cat(quote(value), " is not a valid ", to_string(kind), " value: use ", kNameRule));
+}
+
+Result<> check_not_reserved(MarkKind kind, std::string_view key) {
+  std::string_view cause;
+  if (kind == MarkKind::kTaint && among(kManagedTaints, key)) {
+    cause = "Kubernetes manages this taint";
+  } else if (kind == MarkKind::kTaint && key == "node.kubernetes.io/out-of-service") {
+    cause =
+        "this taint detaches volumes by force, which corrupts data on a machine that is running";
+  } else if (kind == MarkKind::kLabel && among(kKubeletLabels, key)) {
+    cause = "the kubelet sets this label, and would set it again";
+  } else if (kind == MarkKind::kAnnotation && to_lower(key).starts_with("nodemark.io/") &&
+             !key.starts_with("nodemark.io/actions")) {
+    cause = "nodemark keeps its own records under nodemark.io/";
+  }
+  if (cause.empty()) return {};
+  return fail(cat(quote(key), " is refused: ", cause));
+}
+
+bool is_privileged_label(std::string_view key) {
+  return key == "node-role.kubernetes.io/control-plane" ||
+         key == "node-role.kubernetes.io/master" || is_under(key, "node-restriction.kubernetes.io");
+}
+
+bool kubelet_may_set(std::string_view label) {
+  if (!is_under(label, "kubernetes.io") && !is_under(label, "k8s.io")) return true;
+  return is_under(label, "node.kubernetes.io") || is_under(label, "kubelet.kubernetes.io") ||
+         among(kKubeletLabels, label);
+}
+
+}  // namespace nodemark

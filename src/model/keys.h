@@ -1,0 +1,35 @@
+// Which keys and values Kubernetes accepts, and which of them nodemark may write.
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+#include "model/mark.h"
+
+namespace nodemark {
+
+inline const Atom kLedgerAnnotation = "nodemark.io/ledger";
+inline const Atom kNoticesAnnotation = "nodemark.io/notices";
+inline const Atom kDrainedAnnotation = "nodemark.io/drained";
+inline const Atom kUnschedulableTaint = "node.kubernetes.io/unschedulable";
+inline const Atom kUninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized";
+
+// The API server's limit on all the annotation keys and values of one object.
+inline constexpr std::size_t kAnnotationBytes = 262144;
+
+// The API server's own checks. Each error quotes the text and says what is allowed.
+Result<> check_key(MarkKind kind, std::string_view key);
+Result<> check_value(MarkKind kind, std::string_view value);
+// An object's name: a lower-case DNS subdomain.
+bool is_dns_subdomain(std::string_view text);
+
+// Refuses the keys that Kubernetes or nodemark itself manages.
+Result<> check_not_reserved(MarkKind kind, std::string_view key);
+
+// Whether the label grants trust, so that no value chosen by a node may lead to it.
+bool is_privileged_label(std::string_view key);
+
+// Whether NodeRestriction lets a kubelet put this label on its own Node.
+bool kubelet_may_set(std::string_view label);
+
+}  // namespace nodemark

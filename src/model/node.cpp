@@ -1,0 +1,30 @@
+#include "model/node.h"
+
+namespace nodemark {
+
+const Taint* Node::find_taint(const Atom& key, Effect effect) const {
+  for (const Taint& taint : taints) {
+    if (taint.key == key && taint.effect == effect) return &taint;
+  }
+  return nullptr;
+}
+
+const Condition* Node::find_condition(const Atom& type) const {
+  for (const Condition& condition : conditions) {
+    if (condition.type == type) return &condition;
+  }
+  return nullptr;
+}
+
+bool Node::ready() const {
+  static const Atom kReady = "Ready";
+  const Condition* condition = find_condition(kReady);
+  return condition != nullptr && condition->status == "True";
+}
+
+Atom Node::boot_id() const {
+  static const Atom kBootId = "bootID";
+  return info.get(kBootId).value_or(Atom());
+}
+
+}  // namespace nodemark

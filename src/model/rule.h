@@ -1,0 +1,109 @@
+// The one rule model. Every outside format, and every notice, compiles to it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model/mark.h"
+#include "model/notice.h"
+#include "model/selector.h"
+#include "model/template.h"
+#include "model/workload.h"
+
+namespace nodemark {
+
+// A number of nodes, or a percentage of them.
+struct Amount {
+  std::int64_t number = 0;
+  bool percent = false;
+
+  // Rounded up.
+  std::size_t of(std::size_t total) const {
+    const auto size = static_cast<std::size_t>(number);
+    return percent ? (total * size + 99) / 100 : size;
+  }
+  bool operator==(const Amount&) const = default;
+};
+
+struct MarkSpec {
+  enum class Action : std::uint8_t {
+    kSet,
+    kSetIfAbsent,
+    kRemove,
+    // For NodeLabeler's `overwrite`: only if the node has a taint with this key, which then takes
+    // this value and effect.
+    kRetaint
+  };
+  Action action = Action::kSet;
+  MarkKind kind = MarkKind::kLabel;  // Never kCordon: see Rule::cordon.
+  Template key, value;
+  std::optional<Effect> effect;  // Of a taint. Absent only with kRemove: every effect.
+};
+
+struct Pick {
+  Amount count;
+  Atom spread_by;  // A label key, or empty.
+};
+
+struct ConditionTest {
+  Atom type, status;
+  Duration held_for{};
+};
+
+struct TaintTest {
+  Atom key;
+  std::optional<Atom> value;
+  std::optional<Effect> effect;
+};
+
+// Any one cause is enough.
+struct When {
+  std::vector<ConditionTest> conditions;
+  std::vector<TaintTest> taints;
+  std::vector<NoticeKind> notices;
+  Duration clear_after{};
+};
+
+struct Gate {
+  Atom key, value;  // Of its NoSchedule taint.
+  std::vector<ObjectName> daemon_sets;
+  std::vector<ConditionTest> conditions;
+  bool always = false;  // Mode Always, not Startup.
+  std::optional<Duration> timeout;
+  bool open_on_timeout = false;
+};
+
+struct Disruption {
+  std::optional<Amount> max_nodes;  // Absent: 10% of the selected nodes, at least 3.
+  Duration delay{};
+  std::optional<Duration> force_after;
+  bool ignore_budgets = false;
+  bool delete_local_data = false;
+
+  // Only notices set the rest.
+  bool urgent = false;            // Goes ahead of other work and skips the brake.
+  std::optional<Time> deadline;   // When the machine goes, whatever is still on it.
+  std::optional<Duration> grace;  // Given to each pod in place of its own.
+  bool operator==(const Disruption&) const = default;
+};
+
+struct Rule {
+  // Its name in ledgers, logs and plans: NodeRule/NAME, NodeLabeler/NS/NAME, Labeler/NAME,
+  // File/NAME, Agent/NAME or Notice/RECEIVER/ID.
+  Atom source;
+  Birth birth{Time::max()};  // A rule that no cluster stores is younger than every node.
+  NodeSelector nodes;
+  std::optional<Pick> pick;
+  std::optional<When> when;
+  std::vector<MarkSpec> marks;  // Where two name one key on some node, the earlier wins.
+  bool cordon = false;
+  bool drain = false;  // Implies cordon.
+  std::optional<Gate> gate;
+  Disruption disruption;
+  std::int64_t priority = 0;
+  bool keep = false;  // onRelease: Keep.
+  bool dry_run = false;
+};
+
+}  // namespace nodemark

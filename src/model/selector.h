@@ -1,0 +1,58 @@
+// What a rule, a DaemonSet or a budget asks of an object. plan/select.h does the matching.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/field_path.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace nodemark {
+
+// An RE2 expression that must match a whole text.
+class Pattern {
+ public:
+  static Result<Pattern> compile(std::string_view expression);
+  bool matches(std::string_view text) const;
+  const std::string& expression() const;
+
+ private:
+  std::shared_ptr<const re2::RE2> compiled_;
+};
+
+enum class Operator : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt, kMatches };
+
+std::string_view to_string(Operator op);
+Result<Operator> parse_operator(std::string_view text);
+
+struct Requirement {
+  FieldPath path;
+  Operator op = Operator::kIn;
+  std::vector<Atom> values;
+  std::vector<Pattern> patterns;  // The values, compiled, for kMatches.
+
+  // Checks that the values suit the operator, and compiles patterns.
+  static Result<Requirement> make(FieldPath path, Operator op, std::vector<Atom> values);
+};
+
+// Such as "metadata.labels['pool'] In [gpu]".
+std::string to_string(const Requirement& requirement);
+
+// All of its requirements must hold. As in node affinity, an empty term matches nothing.
+using Term = std::vector<Requirement>;
+
+// The parts that are given must all hold; with none given it matches every node.
+struct NodeSelector {
+  StringMap labels;
+  std::optional<std::vector<Term>> terms;  // Any one. An empty list matches nothing.
+  std::vector<Pattern> names;              // Any one. An empty list is not given.
+};
+
+}  // namespace nodemark

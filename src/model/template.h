@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/field_path.h"
+
+namespace nodemark {
+
+// A key or value in which "$(path)" stands for a field of the node. "$$(" is a literal "$(".
+struct Template {
+  struct Part {
+    FieldPath path;
+    Atom then;  // The literal text after it.
+    bool operator==(const Part&) const = default;
+  };
+  Atom start;  // The literal text before the first path: all of it when there is none.
+  std::vector<Part> parts;
+
+  static Result<Template> parse(std::string_view text);
+  static Template literal(Atom text) { return {std::move(text)}; }
+
+  bool is_literal() const { return parts.empty(); }
+  // Absent if the node lacks one of the fields.
+  std::optional<Atom> expand(const Node& node) const;
+  // Whether some node could make it expand to `text`. May err towards yes.
+  bool could_yield(std::string_view text) const;
+  bool operator==(const Template&) const = default;
+};
+
+// The text that parses to this template.
+std::string to_string(const Template& pattern);
+
+}  // namespace nodemark
