@@ -1,0 +1,54 @@
+// A command as data. Only command_line.cpp includes the parser, which is slow to compile, and
+// shell completion is made from the same description.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/async.h"
+#include "kube/api.h"
+
+namespace nodemark::cli {
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitFound = 3;  // plan --fail-on.
+
+struct Option {
+  std::string names;       // "-f,--filename", or "NODE" for a positional argument.
+  std::string value_name;  // Such as "FILE"; empty for a switch or a positional argument.
+  std::string help;
+  // A switch also takes "=false". A list takes one value each time that the option is given.
+  std::variant<bool*, std::optional<bool>*, std::string*, std::optional<std::string>*,
+               std::vector<std::string>*>
+      target;
+  std::vector<std::string> choices;  // Empty: any value.
+  bool required = false;
+  std::string group;  // A heading in the help; empty for "Options".
+
+  bool is_positional() const { return !names.starts_with('-'); }
+  bool is_switch() const { return target.index() <= 1; }
+};
+
+struct Globals {
+  kube::ConfigChoice config;
+  std::optional<std::string> log_format;
+};
+
+struct Command {
+  std::string name, summary;
+  std::string details;  // Examples and exit codes, shown after the options.
+  std::vector<Option> options;
+  std::vector<Command> subcommands;
+  // Owns what the options point to. Empty for a command that only has subcommands.
+  std::function<Task<int>(const Globals&)> run;
+};
+
+// Prints the message on standard error, for a command to return `status`.
+int report_error(std::string_view message, int status = kExitFailure);
+
+}  // namespace nodemark::cli

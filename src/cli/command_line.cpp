@@ -1,0 +1,92 @@
+#include "cli/command_line.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+
+namespace nodemark::cli {
+namespace {
+
+CLI::Option* bind(CLI::App& app, const Option& option, bool* target) {
+  return app.add_flag(option.names, *target, option.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Option& option, std::optional<bool>* target) {
+  return app.add_flag_function(
+      option.names, [target](std::int64_t count) { *target = count > 0; }, option.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>* target) {
+  return app.add_option(option.names, *target, option.help)
+      ->allow_extra_args(option.is_positional());
+}
+
+template <typename Text>
+CLI::Option* bind(CLI::App& app, const Option& option, Text* target) {
+  const auto assign = [target](const std::string& value) { *target = value; };
+  return app.add_option_function<std::string>(option.names, assign, option.help)->take_last();
+}
+
+// Sets `chosen` to the command that the arguments end up naming.
+void declare(CLI::App& app, const Command& command, const Command*& chosen) {
+  app.footer(command.details);
+  app.fallthrough();
+  app.require_subcommand(0, 1);
+  app.preparse_callback([&](std::size_t /*remaining*/) { chosen = &command; });
+  for (const Option& option : command.options) {
+    CLI::Option* bound = std::visit([&](auto* to) { return bind(app, option, to); }, option.target);
+    bound->type_name(option.value_name)->required(option.required);
+    if (!option.choices.empty()) bound->check(CLI::IsMember(option.choices));
+    if (!option.group.empty()) bound->group(option.group);
+  }
+  for (const Command& subcommand : command.subcommands) {
+    declare(*app.add_subcommand(subcommand.name, subcommand.summary), subcommand, chosen);
+  }
+}
+
+// The parser's complaint, with the command or option that an unknown word is nearest to.
+std::string explain(const CLI::ParseError& error, const CLI::App& app, const Command& command) {
+  std::vector<std::string_view> known;
+  for (const Command& subcommand : command.subcommands) known.emplace_back(subcommand.name);
+  for (const Option& option : command.options) known.push_back(split(option.names, ',').back());
+  for (const std::string& word : app.remaining(true)) {
+    if (const auto near = nearest(split(word, '=').front(), known)) {
+      return cat(quote(word), " is not known here; did you mean ", *near, "?");
+    }
+  }
+  return error.what();
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  Globals globals;
+  const Command root = root_command(globals);
+  const Command* chosen = &root;
+  {
+    CLI::App app(root.summary, root.name);
+    app.set_version_flag("--version", cat(root.name, " ", version()));
+    declare(app, root, chosen);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success& done) {
+      return app.exit(done);
+    } catch (const CLI::ParseError& error) {
+      return report_error(cat(explain(error, app, *chosen), "\nSee --help."), kExitUsage);
+    }
+    if (!chosen->run) {
+      std::cerr << app.help();
+      return kExitUsage;
+    }
+  }
+  const bool text = globals.log_format ? globals.log_format == "text" : isatty(STDERR_FILENO) != 0;
+  log::set_format(text ? log::Format::kText : log::Format::kJson);
+  return run(chosen->run(globals));
+}
+
+}  // namespace nodemark::cli

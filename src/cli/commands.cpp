@@ -1,0 +1,26 @@
+#include "cli/commands.h"
+
+namespace nodemark::cli {
+
+Command root_command(Globals& globals) {
+  return {
+      .name = "nodemark",
+      .summary = "Keeps Kubernetes nodes labelled, annotated and tainted as rules say",
+      .details = R"(Examples:
+  nodemark plan -f rules.yaml     See what rules would change, and which pods would go
+  nodemark controller             Keep the cluster in line with its NodeRules
+  nodemark explain node NAME      See who holds each mark of a node
+
+Exit status: 0 on success, 1 on failure or bad input, 2 on wrong usage.)",
+      .options = {{"--kubeconfig", "FILE", "The kubeconfig, in place of $KUBECONFIG",
+                   &globals.config.kubeconfig},
+                  {"--context", "NAME", "The kubeconfig's context to use", &globals.config.context},
+                  {"--log-format",
+                   "FORMAT",
+                   "How log lines look; json unless on a terminal",
+                   &globals.log_format,
+                   {"text", "json"}}},
+      .subcommands = {}};
+}
+
+}  // namespace nodemark::cli

@@ -1,0 +1,11 @@
+// Every command. Each is defined in the file of its name.
+#pragma once
+
+#include "cli/command.h"
+
+namespace nodemark::cli {
+
+// The whole tree, with the global options bound to `globals`.
+Command root_command(Globals& globals);
+
+}  // namespace nodemark::cli

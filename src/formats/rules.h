@@ -1,0 +1,41 @@
+// A stored rule object of any kind, compiled to the one Rule.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "model/rule.h"
+
+namespace nodemark {
+
+struct RuleKind {
+  std::string_view group, version, kind, plural;
+  bool namespaced = false;
+};
+inline constexpr RuleKind kNodeRule{"nodemark.io", "v1", "NodeRule", "noderules"};
+inline constexpr RuleKind kNodeLabeler{"kubebuilder.kube.node.labeler.io", "v1alpha1",
+                                       "NodeLabeler", "nodelabelers", true};
+inline constexpr RuleKind kLabeler{"labeler.barpilot.io", "v1alpha1", "Labeler", "labelers"};
+inline constexpr std::array kRuleKinds{&kNodeRule, &kNodeLabeler, &kLabeler};
+
+struct Problem {
+  std::string field;  // Such as "spec.set.taints[0].effect".
+  std::string what;   // Quotes what was given, and says how to fix it.
+};
+
+// "field: what".
+std::string to_string(const Problem& problem);
+
+struct CompiledRule {
+  Rule rule;                      // If there are problems, only its source and birth hold.
+  std::vector<Problem> problems;  // Every mistake, not only the first.
+  std::vector<Problem> ignored;   // Fields of an older format that are reported, not obeyed.
+};
+
+// The source is "KIND/NAME" or "KIND/NS/NAME", and the birth is the creationTimestamp if any.
+CompiledRule compile_rule(const RuleKind& kind, JsonView object);
+
+}  // namespace nodemark

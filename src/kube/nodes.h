@@ -1,0 +1,25 @@
+// Reading and writing Nodes.
+#pragma once
+
+#include <string>
+
+#include "kube/api.h"
+#include "kube/watch.h"
+#include "model/node.h"
+
+namespace nodemark::kube {
+
+Collection all_nodes(std::string label_selector = {});
+Collection one_node(const Atom& name);
+
+Task<Reply<Node>> get_node(Api& api, Atom name);
+// Sorted by name.
+Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes);
+
+// Sends a JSON Patch from kube/patch.h and returns the Node as the server then has it.
+Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run = false);
+
+// Whether a patch failed because the node is no longer as it was read: read it again and retry.
+bool is_stale(const Failure& failure);
+
+}  // namespace nodemark::kube

@@ -1,0 +1,36 @@
+// Finding and ending pods.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/api.h"
+#include "kube/watch.h"
+#include "model/workload.h"
+
+namespace nodemark::kube {
+
+Collection all_pods();
+Collection pods_on(const Atom& node);
+// The pods that the DaemonSet's selector matches in its namespace.
+Collection pods_of(const DaemonSet& daemon_set);
+Collection all_daemon_sets();  // JSON.
+
+// The pods that `wanted` accepts; all of them if it is empty.
+Task<Reply<std::vector<Pod>>> list_pods(Api& api, Collection pods,
+                                        std::function<bool(const Pod&)> wanted = {});
+Task<Reply<Pod>> get_pod(Api& api, ObjectName id);
+Task<Reply<std::vector<DaemonSet>>> list_daemon_sets(Api& api);
+Task<Reply<std::vector<Budget>>> list_budgets(Api& api);
+
+// Both touch only the pod with this uid, and succeed if it is already gone.
+// Asks the pod's budgets.
+Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace);
+// Asks no budget.
+Task<Reply<>> delete_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace);
+
+// What the server said of the budget, if it is one that refused an eviction.
+std::optional<std::string> budget_refusal(const Failure& failure);
+
+}  // namespace nodemark::kube
