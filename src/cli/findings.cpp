@@ -1,0 +1,19 @@
+#include "cli/findings.h"
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+namespace nodemark::cli {
+
+void report_warning(std::string_view message) {
+  print(cat("warning: ", printable(message), "\n"), stderr);
+}
+
+bool report_findings(const Findings& findings) {
+  for (const Finding& warning : findings.warnings) report_warning(to_string(warning));
+  for (const Finding& problem : findings.problems) report_error(to_string(problem));
+  return findings.problems.empty();
+}
+
+}  // namespace nodemark::cli

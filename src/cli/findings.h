@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/object_files.h"
+
+namespace nodemark::cli {
+
+// Prints the warnings and then the problems on standard error. True if there was no problem.
+bool report_findings(const Findings& findings);
+
+void report_warning(std::string_view message);
+
+}  // namespace nodemark::cli

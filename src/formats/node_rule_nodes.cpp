@@ -1,0 +1,74 @@
+#include "base/text.h"
+#include "formats/rule_parts.h"
+#include "model/keys.h"
+
+namespace nodemark {
+namespace {
+
+Result<Pattern> compile_pattern(std::string_view expression) {
+  if (expression.size() <= kLongestExpression) return Pattern::compile(expression);
+  return fail(cat("is longer than ", kLongestExpression, " characters"));
+}
+
+Result<FieldPath> label_path(std::string_view key) {
+  return check_key(MarkKind::kLabel, key).map([&] { return FieldPath::label(key); });
+}
+
+void read_requirements(const Field& list, Result<FieldPath> (*parse_key)(std::string_view),
+                       Term& term) {
+  for (const Field& entry : list.items(kMostEntries)) {
+    if (!entry.is_map_of({"key", "operator", "values"})) continue;
+    const auto path = entry["key"].required().parsed(parse_key);
+    const auto op = entry["operator"].required().parsed(parse_operator);
+    const std::size_t most = op == Operator::kMatches ? kMostEntries : kMostValues;
+    auto requirement = read_requirement(entry, path, op, most);
+    if (!requirement) continue;
+    // No label has such a value, so NotIn would hold on every node.
+    if (requirement->path.field == FieldPath::Field::kLabel &&
+        (op == Operator::kIn || op == Operator::kNotIn)) {
+      for (const Field& value : entry["values"].items()) read_value(value, MarkKind::kLabel);
+    }
+    term.push_back(std::move(*requirement));
+  }
+}
+
+std::vector<Field> choices_in(const Field& list) {
+  if (list && list.value().value()->is_array() && list.value().items().empty()) {
+    list.refuse("is empty: give at least one entry, or leave it out");
+  }
+  return list.items(kMostEntries);
+}
+
+std::vector<Term> read_terms(const Field& list) {
+  std::vector<Term> terms;
+  for (const Field& entry : choices_in(list)) {
+    if (!entry.is_map_of({"matchExpressions", "matchFields"})) continue;
+    Term& term = terms.emplace_back();
+    read_requirements(entry["matchExpressions"], label_path, term);
+    read_requirements(entry["matchFields"], FieldPath::parse, term);
+  }
+  return terms;
+}
+
+}  // namespace
+
+void read_nodes(const Field& nodes, Rule& rule) {
+  if (!nodes.is_map_of({"all", "matchLabels", "nodeSelectorTerms", "namePatterns", "pick"})) return;
+  const auto labels = nodes["matchLabels"].members(kMostEntries);
+  for (const auto& [key, field] : labels) {
+    field.accept(check_key(MarkKind::kLabel, key));
+    rule.nodes.labels.set(key, read_value(field, MarkKind::kLabel));
+  }
+  if (nodes["nodeSelectorTerms"]) rule.nodes.terms = read_terms(nodes["nodeSelectorTerms"]);
+  for (const Field& item : choices_in(nodes["namePatterns"])) {
+    if (auto name = item.parsed(compile_pattern)) rule.nodes.names.push_back(std::move(*name));
+  }
+  const bool narrowed = !labels.empty() || nodes["nodeSelectorTerms"] || nodes["namePatterns"];
+  if (!nodes["all"].boolean().value_or(false) && !narrowed) {
+    nodes.refuse(
+        "does not say which nodes: give matchLabels, nodeSelectorTerms or namePatterns, "
+        "or all: true for every node");
+  }
+}
+
+}  // namespace nodemark

@@ -1,0 +1,131 @@
+#include "formats/rule_files.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "formats/field.h"
+#include "formats/labeltainter.h"
+
+namespace nodemark {
+namespace {
+
+// Why an object that is no rule looks as if it was meant to be one.
+std::optional<Problem> misspelling_in(const FileObject& object) {
+  const std::string_view version = object.value()["apiVersion"].text();
+  for (const RuleKind* kind : kRuleKinds) {
+    const std::string wanted = cat(kind->group, "/", kind->version);
+    const bool in_group = object.group() == kind->group;
+    if (in_group && object.kind() != kind->kind) {
+      return Problem{"kind", cat(quote(object.kind()), " is not a kind of ", kind->group,
+                                 "; did you mean ", kind->kind, "?")};
+    }
+    const bool near = object.group().find('.') == std::string_view::npos ||
+                      nearest(object.group(), std::span(&kind->group, 1));
+    if (near && to_lower(object.kind()) == to_lower(kind->kind)) {
+      return Problem{"apiVersion",
+                     cat(quote(version), " is not known; did you mean ", wanted, "?")};
+    }
+  }
+  return std::nullopt;
+}
+
+// What the API server would refuse, and compile_rule does not read.
+void check_metadata(const Field& metadata) {
+  if (!metadata.is_map_of({"name", "generateName", "namespace", "labels", "annotations", "uid",
+                           "resourceVersion", "generation", "creationTimestamp", "selfLink",
+                           "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences",
+                           "finalizers", "managedFields", "clusterName"})) {
+    return;
+  }
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto& [key, value] : metadata[map].members()) value.text();
+  }
+}
+
+class Collector {
+ public:
+  explicit Collector(RuleFiles& files) : files_(files) {}
+
+  void read(const FileObject& object) {
+    if (const RuleKind* kind = rule_kind_of(object)) {
+      CompiledRule compiled = compile_rule(*kind, object.value());
+      check_metadata(Field(object.value(), compiled.problems)["metadata"]);
+      add(object, std::move(compiled.rule), compiled.ignored);
+      report(object, compiled.problems, compiled.ignored);
+      if (!compiled.problems.empty()) files_.rules.pop_back();
+    } else if (is_labeltainter_config(object.value())) {
+      Labeltainter settings = read_labeltainter_config(object.value());
+      for (LabeltainterItem& item : settings.items) add(object, std::move(item.rule), {});
+      report(object, settings.problems, settings.ignored);
+    } else if (const std::optional<Problem> problem = misspelling_in(object)) {
+      files_.problems.push_back(object.locate(*problem));
+    }
+  }
+
+  // Keeps the first rule of each source.
+  void refuse_repeats() {
+    std::map<Atom, std::string> places;
+    std::erase_if(files_.rules, [&](const FileRule& found) {
+      Finding place = found.place;
+      const auto [first, is_new] =
+          places.emplace(found.rule.source, cat(place.file, ":", place.line));
+      if (is_new) return false;
+      place.problem.what = cat(found.rule.source, " is already defined at ", first->second);
+      files_.problems.push_back(std::move(place));
+      return true;
+    });
+  }
+
+ private:
+  void add(const FileObject& object, Rule rule, const std::vector<Problem>& ignored) {
+    std::string name(split(rule.source, '/').back());
+    const JsonView metadata = object.value()["metadata"];
+    files_.rules.push_back({std::move(rule), std::move(name), object.locate({}), ignored,
+                            metadata ? *metadata.value() : json::value()});
+  }
+
+  void report(const FileObject& object, const std::vector<Problem>& problems,
+              const std::vector<Problem>& ignored) {
+    const auto before = std::ssize(files_.problems);
+    for (const Problem& problem : problems) files_.problems.push_back(object.locate(problem));
+    for (const KeyAt& ambiguous : object.document.ambiguous_keys) {
+      files_.problems.push_back(object.locate(
+          {.what = cat("put the key ", quote(ambiguous.key), " in quotes, or kubectl alters it")}));
+      files_.problems.back().line = ambiguous.line;
+    }
+    std::stable_sort(files_.problems.begin() + before, files_.problems.end(),
+                     [](const Finding& a, const Finding& b) { return a.line < b.line; });
+    for (const Problem& problem : ignored) files_.warnings.push_back(object.locate(problem));
+  }
+
+  RuleFiles& files_;
+};
+
+}  // namespace
+
+const RuleKind* rule_kind_of(const FileObject& object) {
+  for (const RuleKind* kind : kRuleKinds) {
+    if (object.kind() == kind->kind &&
+        object.value()["apiVersion"].text() == cat(kind->group, "/", kind->version)) {
+      return kind;
+    }
+  }
+  return nullptr;
+}
+
+RuleFiles read_rule_files(std::span<const std::string> arguments) {
+  RuleFiles files;
+  Collector collector(files);
+  read_objects(arguments, kMostRuleFileBytes, files,
+               [&](const FileObject& object) { collector.read(object); });
+  collector.refuse_repeats();
+  if (!arguments.empty() && files.rules.empty() && files.problems.empty()) {
+    files.problems.push_back(
+        {.file = join(arguments, ", "),
+         .problem = {.what = "holds no NodeRule, NodeLabeler, Labeler or labeltainter setting"}});
+  }
+  return files;
+}
+
+}  // namespace nodemark

@@ -1,0 +1,70 @@
+#include "formats/rule_parts.h"
+
+#include <cctype>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "model/keys.h"
+
+namespace nodemark {
+
+Result<> check_writable(MarkKind kind, std::string_view key) {
+  return check_key(kind, key).and_then([&] { return check_not_reserved(kind, key); });
+}
+
+std::optional<Atom> read_key(const Field& field, MarkKind kind) {
+  const auto key = field.text();
+  if (!key || !field.accept(check_key(kind, *key))) return std::nullopt;
+  return *key;
+}
+
+std::optional<Atom> read_value(const Field& field, MarkKind kind) {
+  const auto value = field.text();
+  if (!value || !field.accept(check_value(kind, *value))) return std::nullopt;
+  return *value;
+}
+
+std::optional<Atom> read_object_name(const Field& field) {
+  const auto name = field.text();
+  if (!name) return std::nullopt;
+  if (is_dns_subdomain(*name)) return *name;
+  field.refuse(cat(quote(*name), " is not a valid name: use at most 253 lower-case letters, ",
+                   "digits, '-' and '.', with a letter or digit at each end"));
+  return std::nullopt;
+}
+
+std::optional<Requirement> read_requirement(const Field& entry,
+                                            const std::optional<FieldPath>& path,
+                                            std::optional<Operator> op, std::size_t most_values) {
+  const Field list = entry["values"];
+  std::vector<Atom> values;
+  for (const Field& item : list.items(most_values)) {
+    if (const auto value = item.text()) values.emplace_back(*value);
+  }
+  const bool all_read = values.size() == list.value().items().size();
+  if (!path || !op || !all_read) return std::nullopt;
+  Result<Requirement> made = Requirement::make(*path, *op, std::move(values));
+  if (!list.accept(made)) return std::nullopt;
+  return std::move(*made);
+}
+
+std::string make_object_name(std::string_view description, std::string_view identity) {
+  constexpr std::size_t kLongestStart = 44;
+  std::string name;
+  for (const char letter : to_lower(description.substr(0, kLongestStart)) + "-") {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+      name += letter;
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  // FNV-1a, since names must be the same in every build.
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const unsigned char byte : identity) hash = (hash ^ byte) * 0x100000001b3U;
+  hash ^= hash >> 32U;
+  std::string bytes;
+  for (; bytes.size() < 5; hash >>= 8U) bytes += static_cast<char>(hash);
+  return name + hex_encode(bytes);
+}
+
+}  // namespace nodemark
