@@ -7,6 +7,7 @@
 
 #include "base/async.h"
 #include "base/result.h"
+#include "base/system.h"
 #include "net/http.h"
 #include "net/url.h"
 
@@ -22,7 +23,8 @@ struct ClientOptions {
 };
 
 // The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose for `server`, as Go reads them.
-Result<std::optional<Url>> proxy_from_environment(const Url& server);
+Result<std::optional<Url>> proxy_from_environment(
+    const Url& server, const Environment& environment = environment_variable);
 
 // A reply whose body arrives over time. It has a connection to itself.
 class Stream {
@@ -47,7 +49,7 @@ class Client {
   Task<Result<std::unique_ptr<Stream>>> open(Request request, Duration timeout);
 
  private:
-  struct Pool;
+  class Pool;
   std::shared_ptr<Pool> pool_;
 };
 

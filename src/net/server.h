@@ -26,7 +26,7 @@ class Server {
   Result<> set_certificate(const std::string& chain_pem, const std::string& key_pem);
 
  private:
-  struct Listener;
+  class Listener;
   std::shared_ptr<Listener> listener_;  // Stops accepting when the last copy goes.
 };
 

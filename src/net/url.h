@@ -19,6 +19,7 @@ struct Url {
   // Takes http, https and socks5. The error never quotes the URL, which may hold a secret.
   static Result<Url> parse(std::string_view text);
 
+  std::string host_and_port() const;
   // The value of a Host header: with the port unless it is the scheme's own.
   std::string authority() const;
   // Path and query as a request names them: at least "/".
