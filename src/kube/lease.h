@@ -9,11 +9,23 @@
 
 namespace nodemark::kube {
 
+struct LeaseTiming {
+  Duration duration = 15s;        // How long others wait after the last change that they saw.
+  Duration renew_deadline = 10s;  // How long a leader goes on without a renewal.
+  Duration renew_every = 2s;
+  Duration poll_every = 1s;  // At most, while another leads: this bounds a handover.
+};
+
 class Election {
  public:
   // Stands for election from now on, again after each loss. `changed` follows `leading`.
-  Election(Api& api, std::string ns, std::string name, std::string identity,
-           std::function<void(bool leading)> changed);
+  // `identity` gets a random suffix, so that two processes never pass for one.
+  Election(Api& api, const std::string& ns, std::string name, std::string identity,
+           std::function<void(bool leading)> changed, LeaseTiming timing = {});
+  // Stops standing; `changed` is not called again.
+  ~Election();
+  Election(const Election&) = delete;
+  Election& operator=(const Election&) = delete;
 
   // False from the moment the last renewal is too old, even if the process was suspended, and so
   // well before another can take over. Check it before every write.

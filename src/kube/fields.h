@@ -1,0 +1,39 @@
+// What the JSON and protobuf readers share, so that they give equal values.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/result.h"
+#include "model/workload.h"
+
+namespace nodemark::kube {
+
+inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+
+// The texts of status.nodeInfo, in the order of their protobuf numbers.
+inline constexpr std::array<std::string_view, 10> kNodeInfoNames{
+    "machineID",      "systemUUID",       "bootID",
+    "kernelVersion",  "osImage",          "containerRuntimeVersion",
+    "kubeletVersion", "kubeProxyVersion", "operatingSystem",
+    "architecture"};
+
+// 0 unless it is a number.
+std::uint64_t version_number(std::string_view resource_version);
+
+// Clamped, since the server lets a pod ask for more than a Duration holds.
+Duration grace_period(std::int64_t seconds);
+
+void set_phase(Pod& pod, std::string_view phase);
+
+struct TolerationText {
+  std::string_view key, op, value, effect;
+  std::optional<std::int64_t> seconds;
+};
+
+// Leaves out one with an unknown operator or effect, which tolerates nothing.
+void add_toleration(std::vector<Toleration>& tolerations, const TolerationText& text);
+
+}  // namespace nodemark::kube

@@ -1,0 +1,185 @@
+#include "kube/objects.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/fields.h"
+
+namespace nodemark::kube {
+namespace {
+
+// A snapshot written by hand may have `cpu: 4` where the server would send "4".
+Atom read_text(JsonView value) {
+  return !value || value.value()->is_string() ? Atom(value.text())
+                                              : Atom(json::serialize(*value.value()));
+}
+
+StringMap read_map(JsonView object) {
+  auto members = object.members();
+  std::ranges::sort(members, {}, [](const auto& member) { return member.first; });
+  StringMap map;
+  for (const auto& [key, value] : members) map.set(key, read_text(value));
+  map.shrink_to_fit();
+  return map;
+}
+
+std::optional<Time> read_time(JsonView value) {
+  const std::optional<Time> time = value.time();
+  return time ? std::optional(whole_seconds(*time)) : std::nullopt;
+}
+
+Condition read_condition(JsonView condition) {
+  const JsonView status = condition["status"];
+  return {condition["type"].text(), status.is_true() ? "True" : status.text(),
+          read_time(condition["lastTransitionTime"]).value_or(Time())};
+}
+
+Result<ObjectName> read_name(JsonView object, std::string_view kind) {
+  const JsonView metadata = object["metadata"];
+  if (metadata["name"].text().empty()) return fail(cat("a ", kind, " has no metadata.name"));
+  const std::string_view ns = metadata["namespace"].text();
+  return ObjectName{ns.empty() ? "default" : ns, metadata["name"].text()};
+}
+
+std::vector<Toleration> read_tolerations(JsonView pod_spec) {
+  std::vector<Toleration> tolerations;
+  for (const JsonView item : pod_spec["tolerations"].items()) {
+    add_toleration(tolerations, {item["key"].text(), item["operator"].text(), item["value"].text(),
+                                 item["effect"].text(), item["tolerationSeconds"].integer()});
+  }
+  return tolerations;
+}
+
+// False if Kubernetes could not parse the expression either.
+bool add_requirement(Term& term, FieldPath path, JsonView expression) {
+  const Result<Operator> op = parse_operator(expression["operator"].text());
+  if (!op || *op == Operator::kMatches) return false;
+  std::vector<Atom> values;
+  for (const JsonView value : expression["values"].items()) values.push_back(read_text(value));
+  Result<Requirement> requirement = Requirement::make(std::move(path), *op, std::move(values));
+  if (requirement) term.push_back(std::move(*requirement));
+  return requirement.has_value();
+}
+
+bool add_label_expressions(Term& term, JsonView owner) {
+  return std::ranges::all_of(owner["matchExpressions"].items(), [&](JsonView expression) {
+    return add_requirement(term, FieldPath::label(expression["key"].text()), expression);
+  });
+}
+
+// Absent if it is missing or does not parse.
+std::optional<Term> read_label_selector(JsonView selector) {
+  Term term;
+  for (const auto& [key, value] : read_map(selector["matchLabels"])) {
+    term.push_back({FieldPath::label(key), Operator::kIn, {value}});
+  }
+  if (!selector || !add_label_expressions(term, selector)) return std::nullopt;
+  return term;
+}
+
+// One that does not parse comes out empty, and so matches nothing.
+Term read_affinity_term(JsonView source) {
+  Term term;
+  if (!add_label_expressions(term, source)) return {};
+  for (const JsonView field : source["matchFields"].items()) {
+    if (field["key"].text() != "metadata.name" || !add_requirement(term, {}, field)) return {};
+  }
+  return term;
+}
+
+NodeSelector read_placement(JsonView pod_spec) {
+  NodeSelector selector{.labels = read_map(pod_spec["nodeSelector"])};
+  const JsonView required =
+      pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+  if (!required) return selector;
+  std::vector<Term>& terms = selector.terms.emplace();
+  for (const JsonView term : required["nodeSelectorTerms"].items()) {
+    terms.push_back(read_affinity_term(term));
+  }
+  return selector;
+}
+
+}  // namespace
+
+Result<Node> read_node(JsonView object) {
+  const Result<ObjectName> id = read_name(object, "Node");
+  if (!id) return pass_on(id);
+  const JsonView metadata = object["metadata"], spec = object["spec"], status = object["status"];
+  Node node{.name = id->name,
+            .uid = metadata["uid"].text(),
+            .version = version_number(metadata["resourceVersion"].text()),
+            .birth = {read_time(metadata["creationTimestamp"]).value_or(Time())},
+            .labels = read_map(metadata["labels"]),
+            .annotations = read_map(metadata["annotations"]),
+            .unschedulable = spec["unschedulable"].is_true(),
+            .provider_id = spec["providerID"].text(),
+            .capacity = read_map(status["capacity"]),
+            .allocatable = read_map(status["allocatable"])};
+  for (const JsonView taint : spec["taints"].items()) {
+    const Result<Effect> effect = parse_effect(taint["effect"].text());
+    if (!effect) return fail(cat("node ", quote(node.name), ": ", effect.error().message));
+    node.taints.push_back(
+        {taint["key"].text(), read_text(taint["value"]), *effect, read_time(taint["timeAdded"])});
+  }
+  for (const std::string_view name : kNodeInfoNames) {
+    const std::string_view value = status["nodeInfo"][name].text();
+    if (!value.empty()) node.info.set(name, Atom(value));
+  }
+  for (const JsonView condition : status["conditions"].items()) {
+    node.conditions.push_back(read_condition(condition));
+  }
+  return node;
+}
+
+Result<Pod> read_pod(JsonView object) {
+  const Result<ObjectName> id = read_name(object, "Pod");
+  if (!id) return pass_on(id);
+  const JsonView metadata = object["metadata"], spec = object["spec"], status = object["status"];
+  Pod pod{.id = *id,
+          .uid = metadata["uid"].text(),
+          .node = spec["nodeName"].text(),
+          .labels = read_map(metadata["labels"]),
+          .tolerations = read_tolerations(spec),
+          .created = read_time(metadata["creationTimestamp"]).value_or(Time()),
+          .deleted_by = read_time(metadata["deletionTimestamp"]),
+          .mirror = static_cast<bool>(metadata["annotations"][kMirrorAnnotation])};
+  for (const JsonView owner : metadata["ownerReferences"].items()) {
+    if (!owner["controller"].is_true()) continue;
+    pod.owner_kind = owner["kind"].text();
+    pod.owner_name = owner["name"].text();
+  }
+  if (const auto seconds = spec["terminationGracePeriodSeconds"].integer()) {
+    pod.grace = grace_period(*seconds);
+  }
+  for (const JsonView volume : spec["volumes"].items()) {
+    if (volume["emptyDir"]) pod.has_empty_dir = true;
+  }
+  set_phase(pod, status["phase"].text());
+  for (const JsonView item : status["conditions"].items()) {
+    const Condition condition = read_condition(item);
+    if (condition.type == "Ready" && condition.status == "True") pod.ready_since = condition.since;
+  }
+  return pod;
+}
+
+Result<DaemonSet> read_daemon_set(JsonView object) {
+  const Result<ObjectName> id = read_name(object, "DaemonSet");
+  if (!id) return pass_on(id);
+  const JsonView pod_spec = object["spec"]["template"]["spec"];
+  return DaemonSet{.id = *id,
+                   .generation = object["metadata"]["generation"].integer().value_or(0),
+                   .pod_selector = read_label_selector(object["spec"]["selector"]).value_or(Term()),
+                   .nodes = read_placement(pod_spec),
+                   .tolerations = read_tolerations(pod_spec),
+                   .host_network = pod_spec["hostNetwork"].is_true()};
+}
+
+Result<Budget> read_budget(JsonView object) {
+  const Result<ObjectName> id = read_name(object, "PodDisruptionBudget");
+  if (!id) return pass_on(id);
+  return Budget{.id = *id,
+                .pod_selector = read_label_selector(object["spec"]["selector"]),
+                .allowed = object["status"]["disruptionsAllowed"].integer().value_or(0)};
+}
+
+}  // namespace nodemark::kube

@@ -1,0 +1,186 @@
+// The field numbers are those of generated.proto in k8s.io/api and k8s.io/apimachinery.
+#include "kube/protobuf.h"
+
+#include <algorithm>
+
+#include "kube/fields.h"
+#include "kube/wire.h"
+
+namespace nodemark::kube {
+namespace {
+
+using wire::bytes_of;
+using wire::each_field;
+using wire::Field;
+
+// The length-delimited fields 1 to N of a small message.
+template <std::size_t N>
+std::array<std::string_view, N> first_fields(std::string_view message) {
+  std::array<std::string_view, N> fields;
+  each_field(message, [&](const Field& field) {
+    if (field.number <= N) fields[field.number - 1] = field.bytes;
+  });
+  return fields;
+}
+
+// An empty message is Go's zero time, which JSON shows as null.
+std::optional<Time> decode_time(std::string_view message) {
+  constexpr std::int64_t kYear10000 = 253402300800;
+  if (message.empty()) return std::nullopt;
+  std::int64_t seconds = 0;
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1) seconds = std::clamp(field.integer, -kYear10000, kYear10000);
+  });
+  return Time(std::chrono::seconds(seconds));
+}
+
+void add_entry(StringMap& map, std::string_view entry) {
+  const auto [key, value] = first_fields<2>(entry);
+  map.set(key, Atom(value));
+}
+
+void add_quantity(StringMap& map, std::string_view entry) {
+  const auto [key, quantity] = first_fields<2>(entry);
+  map.set(key, Atom(bytes_of(quantity, 1)));
+}
+
+Condition decode_condition(std::string_view message) {
+  const auto [type, status, probed, changed] = first_fields<4>(message);
+  return {type, status, decode_time(changed).value_or(Time())};
+}
+
+void decode_node_metadata(Node& node, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1) node.name = field.bytes;
+    if (field.number == 5) node.uid = field.bytes;
+    if (field.number == 6) node.version = version_number(field.bytes);
+    if (field.number == 8) node.birth.time = decode_time(field.bytes).value_or(Time());
+    if (field.number == 11) add_entry(node.labels, field.bytes);
+    if (field.number == 12) add_entry(node.annotations, field.bytes);
+  });
+  node.labels.shrink_to_fit();
+  node.annotations.shrink_to_fit();
+}
+
+Result<> decode_node_spec(Node& node, std::string_view message) {
+  Result<> outcome;
+  each_field(message, [&](const Field& field) {
+    if (field.number == 3) node.provider_id = field.bytes;
+    if (field.number == 4) node.unschedulable = field.integer != 0;
+    if (field.number != 5) return;
+    const auto [key, value, effect_name, added] = first_fields<4>(field.bytes);
+    if (const Result<Effect> effect = parse_effect(effect_name)) {
+      node.taints.push_back({key, value, *effect, decode_time(added)});
+    } else {
+      outcome = fail(cat("node ", quote(node.name), ": ", effect.error().message));
+    }
+  });
+  node.taints.shrink_to_fit();
+  return outcome;
+}
+
+void decode_node_info(Node& node, std::string_view message) {
+  static const std::vector<Atom> kNames(kNodeInfoNames.begin(), kNodeInfoNames.end());
+  const auto values = first_fields<kNodeInfoNames.size()>(message);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].empty()) node.info.set(kNames[i], Atom(values[i]));
+  }
+  node.info.shrink_to_fit();
+}
+
+void decode_node_status(Node& node, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1) add_quantity(node.capacity, field.bytes);
+    if (field.number == 2) add_quantity(node.allocatable, field.bytes);
+    if (field.number == 4) node.conditions.push_back(decode_condition(field.bytes));
+    if (field.number == 7) decode_node_info(node, field.bytes);
+  });
+  node.capacity.shrink_to_fit();
+  node.allocatable.shrink_to_fit();
+  node.conditions.shrink_to_fit();
+}
+
+void decode_owner(Pod& pod, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    const bool is_controller = field.number == 6 && field.integer != 0;
+    if (!is_controller) return;
+    pod.owner_kind = bytes_of(message, 1);
+    pod.owner_name = bytes_of(message, 3);
+  });
+}
+
+void decode_pod_metadata(Pod& pod, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1) pod.id.name = field.bytes;
+    if (field.number == 3) pod.id.ns = field.bytes;
+    if (field.number == 5) pod.uid = field.bytes;
+    if (field.number == 8) pod.created = decode_time(field.bytes).value_or(Time());
+    if (field.number == 9) pod.deleted_by = decode_time(field.bytes);
+    if (field.number == 11) add_entry(pod.labels, field.bytes);
+    if (field.number == 12 && bytes_of(field.bytes, 1) == kMirrorAnnotation) pod.mirror = true;
+    if (field.number == 13) decode_owner(pod, field.bytes);
+  });
+  pod.labels.shrink_to_fit();
+}
+
+TolerationText decode_toleration(std::string_view message) {
+  const auto [key, op, value, effect] = first_fields<4>(message);
+  TolerationText text{key, op, value, effect};
+  each_field(message, [&](const Field& field) {
+    if (field.number == 5) text.seconds = field.integer;
+  });
+  return text;
+}
+
+bool is_empty_dir(std::string_view volume) {
+  bool found = false;
+  each_field(bytes_of(volume, 2), [&](const Field& source) { found |= source.number == 2; });
+  return found;
+}
+
+void decode_pod_spec(Pod& pod, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1 && is_empty_dir(field.bytes)) pod.has_empty_dir = true;
+    if (field.number == 4) pod.grace = grace_period(field.integer);
+    if (field.number == 10) pod.node = field.bytes;
+    if (field.number == 22) add_toleration(pod.tolerations, decode_toleration(field.bytes));
+  });
+  pod.tolerations.shrink_to_fit();
+}
+
+void decode_pod_status(Pod& pod, std::string_view message) {
+  each_field(message, [&](const Field& field) {
+    if (field.number == 1) set_phase(pod, field.bytes);
+    if (field.number != 2 || bytes_of(field.bytes, 1) != "Ready") return;
+    const Condition ready = decode_condition(field.bytes);
+    if (ready.status == "True") pod.ready_since = ready.since;
+  });
+}
+
+}  // namespace
+
+Result<Node> decode_node(std::string_view message) {
+  return wire::guarded([&]() -> Result<Node> {
+    const auto [metadata, spec, status] = first_fields<3>(message);
+    Node node;
+    decode_node_metadata(node, metadata);
+    if (node.name.empty()) return fail("a Node has no metadata.name");
+    if (const Result<> decoded = decode_node_spec(node, spec); !decoded) return pass_on(decoded);
+    decode_node_status(node, status);
+    return node;
+  });
+}
+
+Result<Pod> decode_pod(std::string_view message) {
+  return wire::guarded([&]() -> Result<Pod> {
+    const auto [metadata, spec, status] = first_fields<3>(message);
+    Pod pod;
+    decode_pod_metadata(pod, metadata);
+    if (pod.id.name.empty()) return fail("a Pod has no metadata.name");
+    decode_pod_spec(pod, spec);
+    decode_pod_status(pod, status);
+    return pod;
+  });
+}
+
+}  // namespace nodemark::kube
