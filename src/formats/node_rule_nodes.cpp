@@ -16,7 +16,7 @@ Result<FieldPath> label_path(std::string_view key) {
 
 void read_requirements(const Field& list, Result<FieldPath> (*parse_key)(std::string_view),
                        Term& term) {
-  for (const Field& entry : list.items(kMostEntries)) {
+  for (const Field& entry : list.items(kMostTerms)) {
     if (!entry.is_map_of({"key", "operator", "values"})) continue;
     const auto path = entry["key"].required().parsed(parse_key);
     const auto op = entry["operator"].required().parsed(parse_operator);
@@ -32,16 +32,16 @@ void read_requirements(const Field& list, Result<FieldPath> (*parse_key)(std::st
   }
 }
 
-std::vector<Field> choices_in(const Field& list) {
+std::vector<Field> choices_in(const Field& list, std::size_t most) {
   if (list && list.value().value()->is_array() && list.value().items().empty()) {
     list.refuse("is empty: give at least one entry, or leave it out");
   }
-  return list.items(kMostEntries);
+  return list.items(most);
 }
 
 std::vector<Term> read_terms(const Field& list) {
   std::vector<Term> terms;
-  for (const Field& entry : choices_in(list)) {
+  for (const Field& entry : choices_in(list, kMostTerms)) {
     if (!entry.is_map_of({"matchExpressions", "matchFields"})) continue;
     Term& term = terms.emplace_back();
     read_requirements(entry["matchExpressions"], label_path, term);
@@ -60,7 +60,7 @@ void read_nodes(const Field& nodes, Rule& rule) {
     rule.nodes.labels.set(key, read_value(field, MarkKind::kLabel));
   }
   if (nodes["nodeSelectorTerms"]) rule.nodes.terms = read_terms(nodes["nodeSelectorTerms"]);
-  for (const Field& item : choices_in(nodes["namePatterns"])) {
+  for (const Field& item : choices_in(nodes["namePatterns"], kMostEntries)) {
     if (auto name = item.parsed(compile_pattern)) rule.nodes.names.push_back(std::move(*name));
   }
   const bool narrowed = !labels.empty() || nodes["nodeSelectorTerms"] || nodes["namePatterns"];

@@ -9,6 +9,7 @@ namespace nodemark {
 
 // A NodeRule's limits, which deploy/crds repeats.
 inline constexpr std::size_t kMostEntries = 128;  // In a list or a map.
+inline constexpr std::size_t kMostTerms = 64;     // Also of tests in each list of a term.
 inline constexpr std::size_t kMostValues = 5000;  // For In and NotIn.
 inline constexpr std::size_t kLongestExpression = 1024;
 

@@ -1,0 +1,553 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: noderules.nodemark.io
+spec:
+  group: nodemark.io
+  scope: Cluster
+  names:
+    kind: NodeRule
+    listKind: NodeRuleList
+    plural: noderules
+    singular: noderule
+    categories: [nodemark]
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Matched, type: integer, jsonPath: .status.matchedNodes}
+        - {name: Synced, type: integer, jsonPath: .status.syncedNodes}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A NodeRule keeps labels, annotations, taints or a cordon on the nodes that it selects,
+            now and as they join. `nodemark plan -f FILE` shows what it would change.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: Which nodes, when, and what to do to them.
+              type: object
+              required: [nodes]
+              properties:
+                nodes:
+                  description: The nodes that the rule selects. All the parts given must hold.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        self.?all.orValue(false) || has(self.nodeSelectorTerms) ||
+                        has(self.namePatterns) || (has(self.matchLabels) && size(self.matchLabels) > 0)
+                      message: >-
+                        give matchLabels, nodeSelectorTerms or namePatterns, or all: true for every node
+                  properties:
+                    all:
+                      description: The only way to select every node.
+                      type: boolean
+                    matchLabels:
+                      description: Labels that a node must have, with these values.
+                      type: object
+                      maxProperties: 128
+                      additionalProperties: &value
+                        type: string
+                        maxLength: 63
+                        pattern: '^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$'
+                      x-kubernetes-validations:
+                        - &label-keys
+                          rule: >-
+                            self.all(k, k.contains('$(') || k.matches(
+                            r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$'))
+                          message: &key-message >-
+                            a key is an optional lower-case DNS name and '/', then at most 63 letters,
+                            digits, '-', '_' and '.', with a letter or digit at each end
+                        - rule: self.all(k, !k.contains('$('))
+                          message: a selector cannot hold $(...)
+                    nodeSelectorTerms:
+                      description: >-
+                        As in node affinity: any one term must hold, and everything within it.
+                        An empty term matches no node.
+                      type: array
+                      minItems: 1
+                      maxItems: 64
+                      items:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            description: Tests on labels.
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key:
+                                  description: A label's key.
+                                  <<: &key
+                                    type: string
+                                    maxLength: 317
+                                    pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$'
+                                operator: &operator
+                                  description: >-
+                                    NotIn also holds where the key is absent. Gt and Lt compare integers,
+                                    or quantities under status.capacity and status.allocatable. Matches
+                                    takes RE2 expressions, any one of which must match the whole value.
+                                  type: string
+                                  maxLength: 16
+                                  enum: [In, NotIn, Exists, DoesNotExist, Gt, Lt, Matches]
+                                values: &values
+                                  description: None for Exists and DoesNotExist, one for Gt and Lt, else one or more.
+                                  type: array
+                                  maxItems: 5000
+                                  items: {type: string, maxLength: 1024}
+                              x-kubernetes-validations:
+                                - &value-count
+                                  rule: >-
+                                    self.operator in ['Exists', 'DoesNotExist']
+                                    ? !has(self.values) || size(self.values) == 0
+                                    : has(self.values) && (self.operator in ['Gt', 'Lt']
+                                    ? size(self.values) == 1 : size(self.values) > 0)
+                                  message: >-
+                                    Exists and DoesNotExist take no values, Gt and Lt exactly one, and the
+                                    other operators at least one
+                                - rule: >-
+                                    !(self.operator in ['Gt', 'Lt']) || !has(self.values) ||
+                                    size(self.values) != 1 || self.values[0].matches('^-?[0-9]+$')
+                                  message: Gt and Lt compare a label with an integer
+                          matchFields:
+                            description: Tests on any field path.
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key:
+                                  description: >-
+                                    metadata.name, metadata.labels['KEY'], metadata.annotations['KEY'],
+                                    spec.providerID, status.nodeInfo.FIELD, status.capacity['KEY'] or
+                                    status.allocatable['KEY'].
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: >-
+                                    ^(metadata\.name|spec\.providerID|status\.nodeInfo\.(machineID|systemUUID|bootID|osImage|operatingSystem|architecture|(kernel|containerRuntime|kubelet|kubeProxy)Version)|(metadata\.(labels|annotations)|status\.(capacity|allocatable))\[('[-\w./]+'|"[-\w./]+")\])$
+                                operator: *operator
+                                values: *values
+                              x-kubernetes-validations:
+                                - *value-count
+                    namePatterns:
+                      description: RE2 expressions, any one of which must match the node's whole name.
+                      type: array
+                      minItems: 1
+                      maxItems: 128
+                      items:
+                        type: string
+                        maxLength: 1024
+                        x-kubernetes-validations:
+                          - rule: size(''.find(self)) == 0
+                            message: must be an RE2 expression
+                    pick:
+                      description: >-
+                        Takes only some of the matching nodes, and keeps to them. A place is refilled
+                        once its node is gone, or no longer matches and is Ready.
+                      type: object
+                      required: [count]
+                      properties:
+                        count:
+                          description: A number of nodes, or a percentage of the matches, rounded up.
+                          <<: &amount
+                            x-kubernetes-int-or-string: true
+                            pattern: '^(100|[0-9]{1,2})%$'
+                            minimum: 0
+                            maximum: 2147483647
+                        spreadBy:
+                          description: A label across whose values the chosen nodes are spread evenly.
+                          <<: *key
+                when:
+                  description: The rule is in force on a node only while any one of these holds. Absent means always.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        (has(self.conditions) && size(self.conditions) > 0) ||
+                        (has(self.taints) && size(self.taints) > 0) ||
+                        (has(self.notices) && size(self.notices) > 0)
+                      message: give conditions, taints or notices, or leave `when` out for always
+                  properties:
+                    conditions:
+                      description: Conditions of the node.
+                      <<: &conditions
+                        type: array
+                        maxItems: 128
+                        items:
+                          type: object
+                          required: [type]
+                          properties:
+                            type:
+                              description: Such as Ready or KernelDeadlock.
+                              type: string
+                              minLength: 1
+                            status:
+                              description: In quotes. The default is "True".
+                              type: string
+                              enum: ["True", "False", Unknown]
+                            for:
+                              description: How long the status must have held, such as 5m.
+                              <<: &duration
+                                type: string
+                                maxLength: 32
+                                x-kubernetes-validations:
+                                  - rule: >-
+                                      self.matches(r'^(0|([0-9]*\.?[0-9]+(ms|s|m|h))+)$') &&
+                                      duration(self) <= duration('8760h')
+                                    message: must be a duration such as 30s, 5m or 1h30m, of at most a year
+                    taints:
+                      description: Taints on the node.
+                      type: array
+                      maxItems: 128
+                      items:
+                        type: object
+                        required: [key]
+                        properties:
+                          key:
+                            description: The taint's key.
+                            <<: *key
+                          value:
+                            description: Absent means any value.
+                            <<: *value
+                          effect: &any-effect
+                            description: Absent means every effect.
+                            <<: &effect
+                              type: string
+                              maxLength: 20
+                              enum: [NoSchedule, PreferNoSchedule, NoExecute]
+                    notices:
+                      description: Kinds of termination notice that the node has received.
+                      type: array
+                      maxItems: 128
+                      items:
+                        type: string
+                        enum: [Preemption, ScaleIn, Shutdown, Maintenance, Rebalance, Pause]
+                    clearAfter:
+                      description: How long the rule stays in force after its last cause has gone.
+                      <<: *duration
+                set:
+                  description: >-
+                    Marks to overwrite, and to put back after drift. In a key or value, $(path) stands
+                    for a field of the node, as in $(metadata.labels['pool']), and $$( is a literal $(.
+                  <<: &marks
+                    type: object
+                    properties:
+                      labels:
+                        description: Labels, by key.
+                        type: object
+                        maxProperties: 128
+                        additionalProperties: &value-template
+                          type: string
+                          maxLength: 1024
+                          x-kubernetes-validations:
+                            - rule: >-
+                                self.contains('$(') ||
+                                self.matches(r'^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$')
+                              message: >-
+                                a value is at most 63 letters, digits, '-', '_' and '.', with a letter or
+                                digit at each end
+                        x-kubernetes-validations:
+                          - *label-keys
+                          - &not-kubelet-labels
+                            rule: >-
+                              self.all(k, !k.matches(
+                              r'^(kubernetes\.io/(hostname|os|arch)|beta\.kubernetes\.io/(os|arch|instance-type)|node\.kubernetes\.io/(instance-type|windows-build)|(topology|failure-domain\.beta)\.kubernetes\.io/(zone|region))$'))
+                            message: >-
+                              the labels that the kubelet sets (hostname, os, arch, instance-type, zone,
+                              region, windows-build) are refused
+                          - rule: >-
+                              self.all(k, !(k.contains('$(') || self[k].contains('$(')) || !k.matches(
+                              r'^(node-role\.kubernetes\.io/(control-plane|master)($|\$)|([^$/]*\.)?node-restriction\.kubernetes\.io/)'))
+                            message: >-
+                              the control-plane and master roles and node-restriction labels grant trust,
+                              so their keys and values cannot hold $(...)
+                      annotations:
+                        description: Annotations, by key.
+                        type: object
+                        maxProperties: 128
+                        additionalProperties: {type: string, maxLength: 262143}
+                        x-kubernetes-validations:
+                          - &annotation-keys
+                            rule: >-
+                              self.all(k, k.contains('$(') || k.matches(
+                              r'(?i)^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-\w.]{0,61}[a-z0-9])?$'))
+                            message: *key-message
+                          - &not-own-annotations
+                            rule: >-
+                              self.all(k, !k.matches(r'(?i)^nodemark\.io/') ||
+                              k.startsWith('nodemark.io/actions'))
+                            message: annotations under nodemark.io/ are refused, except nodemark.io/actions*
+                      taints:
+                        description: >-
+                          Taints, each key and effect once. NoExecute first evicts pods as their
+                          PodDisruptionBudgets allow; see `disruption`.
+                        type: array
+                        maxItems: 128
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys: [key, effect]
+                        items:
+                          type: object
+                          required: [key, effect]
+                          properties:
+                            key: &taint-key-template
+                              description: The taint's key.
+                              type: string
+                              maxLength: 400
+                              x-kubernetes-validations:
+                                - rule: >-
+                                    self.contains('$(') || self.matches(
+                                    r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$')
+                                  message: *key-message
+                                - &not-managed-taint
+                                  rule: >-
+                                    !self.matches(
+                                    r'^node\.(kubernetes\.io/(not-ready|unreachable|unschedulable|(memory|disk|pid)-pressure|network-unavailable|out-of-service)|cloudprovider\.kubernetes\.io/(uninitialized|shutdown))$')
+                                  message: the taints that Kubernetes manages, and out-of-service, are refused
+                            value:
+                              description: Empty if absent.
+                              <<: *value-template
+                            effect:
+                              description: What happens to pods that do not tolerate the taint.
+                              <<: *effect
+                setIfAbsent:
+                  description: As `set`, but another writer's value stays.
+                  <<: *marks
+                remove:
+                  description: Marks to take off, and to keep off.
+                  type: object
+                  properties:
+                    labels:
+                      description: Keys of labels.
+                      type: array
+                      maxItems: 128
+                      items: {type: string, maxLength: 400}
+                      x-kubernetes-validations: [*label-keys, *not-kubelet-labels]
+                    annotations:
+                      description: Keys of annotations.
+                      type: array
+                      maxItems: 128
+                      items: {type: string, maxLength: 400}
+                      x-kubernetes-validations: [*annotation-keys, *not-own-annotations]
+                    taints:
+                      description: Taints, whatever their values.
+                      type: array
+                      maxItems: 128
+                      items:
+                        type: object
+                        required: [key]
+                        properties:
+                          key: *taint-key-template
+                          effect: *any-effect
+                cordon:
+                  description: Marks the nodes unschedulable.
+                  type: boolean
+                drain:
+                  description: Cordons the nodes and evicts their pods, as PodDisruptionBudgets allow.
+                  type: boolean
+                gate:
+                  description: Keeps a NoSchedule taint on a node until DaemonSet pods are Ready there and conditions hold.
+                  type: object
+                  required: [taint]
+                  x-kubernetes-validations:
+                    - rule: >-
+                        (has(self.daemonSets) && size(self.daemonSets) > 0) ||
+                        (has(self.conditions) && size(self.conditions) > 0)
+                      message: give daemonSets or conditions to wait for
+                    - rule: "!has(self.onTimeout) || self.onTimeout != 'Open' || has(self.timeout)"
+                      message: "onTimeout: Open needs a timeout"
+                  properties:
+                    taint:
+                      description: The taint that stays while the gate is closed.
+                      type: object
+                      required: [key]
+                      properties:
+                        key:
+                          description: The taint's key.
+                          <<: *key
+                          x-kubernetes-validations: [*not-managed-taint]
+                        value:
+                          description: Empty if absent.
+                          <<: *value
+                        effect:
+                          description: Always NoSchedule.
+                          type: string
+                          enum: [NoSchedule]
+                    daemonSets:
+                      description: Each of these that would run on the node must have a Ready pod there.
+                      type: array
+                      maxItems: 128
+                      items:
+                        type: object
+                        required: [namespace, name]
+                        properties:
+                          namespace:
+                            description: The DaemonSet's namespace.
+                            <<: &name
+                              type: string
+                              maxLength: 253
+                              pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+                          name:
+                            description: The DaemonSet's name.
+                            <<: *name
+                    conditions:
+                      description: Conditions of the node, all of which must hold.
+                      <<: *conditions
+                    mode:
+                      description: >-
+                        Startup, the default, gates nodes created after the rule and any that carry the
+                        taint, and opens once. Always closes again.
+                      type: string
+                      enum: [Startup, Always]
+                    timeout:
+                      description: How long the gate may stay closed before `onTimeout` applies.
+                      <<: *duration
+                    onTimeout:
+                      description: Wait, the default, reports the node and stays closed. Open lifts the taint.
+                      type: string
+                      maxLength: 8
+                      enum: [Wait, Open]
+                disruption:
+                  description: How cordons, drains and NoExecute taints are carried out.
+                  type: object
+                  properties:
+                    maxNodes:
+                      description: >-
+                        A number or percentage of the selected nodes. If more would be disrupted, none
+                        of those waiting is, and the rule reports OverLimit. The default is 10%, and at least 3.
+                      <<: *amount
+                    delay:
+                      description: The pause between closing a node to new pods and the first eviction.
+                      <<: *duration
+                    forceAfter:
+                      description: When to stop waiting for PodDisruptionBudgets. The default is never.
+                      <<: *duration
+                    ignoreBudgets:
+                      description: Writes NoExecute at once, so that pods go without their budgets being asked.
+                      type: boolean
+                    deleteLocalData:
+                      description: Lets a drain evict pods that have an emptyDir volume or no owner.
+                      type: boolean
+                priority:
+                  description: Where two rules want one key, the higher wins, and then the name that sorts first. The default is 0.
+                  type: integer
+                  minimum: -2147483647
+                  maximum: 2147483647
+                onRelease:
+                  description: >-
+                    What happens when the rule is deleted or edited, or a node stops matching. Revert,
+                    the default, restores what was there before. Keep leaves the marks.
+                  type: string
+                  enum: [Revert, Keep]
+                dryRun:
+                  description: Reports what would change, and writes nothing.
+                  type: boolean
+              x-kubernetes-validations:
+                - rule: "!self.?drain.orValue(false) || self.?cordon.orValue(true)"
+                  message: cordon cannot be false, since a drain cordons
+                - rule: >-
+                    !has(self.set) || !has(self.set.labels) ||
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.labels) ||
+                    self.setIfAbsent.labels.all(k, !(k in self.set.labels))
+                  message: a label is under both set and setIfAbsent
+                - rule: >-
+                    !has(self.set) || !has(self.set.labels) ||
+                    !has(self.remove) || !has(self.remove.labels) ||
+                    self.remove.labels.all(k, !(k in self.set.labels))
+                  message: a label is under both set and remove
+                - rule: >-
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.labels) ||
+                    !has(self.remove) || !has(self.remove.labels) ||
+                    self.remove.labels.all(k, !(k in self.setIfAbsent.labels))
+                  message: a label is under both setIfAbsent and remove
+                - rule: >-
+                    !has(self.set) || !has(self.set.annotations) ||
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.annotations) ||
+                    self.setIfAbsent.annotations.all(k, !(k in self.set.annotations))
+                  message: an annotation is under both set and setIfAbsent
+                - rule: >-
+                    !has(self.set) || !has(self.set.annotations) ||
+                    !has(self.remove) || !has(self.remove.annotations) ||
+                    self.remove.annotations.all(k, !(k in self.set.annotations))
+                  message: an annotation is under both set and remove
+                - rule: >-
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.annotations) ||
+                    !has(self.remove) || !has(self.remove.annotations) ||
+                    self.remove.annotations.all(k, !(k in self.setIfAbsent.annotations))
+                  message: an annotation is under both setIfAbsent and remove
+                - rule: >-
+                    !has(self.set) || !has(self.set.taints) ||
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.taints) ||
+                    self.set.taints.all(a, self.setIfAbsent.taints.all(b,
+                    a.key != b.key || a.effect != b.effect))
+                  message: a taint is under both set and setIfAbsent
+                - rule: >-
+                    !has(self.set) || !has(self.set.taints) ||
+                    !has(self.remove) || !has(self.remove.taints) ||
+                    self.set.taints.all(a, self.remove.taints.all(b,
+                    a.key != b.key || (has(b.effect) && a.effect != b.effect)))
+                  message: a taint is under both set and remove
+                - rule: >-
+                    !has(self.setIfAbsent) || !has(self.setIfAbsent.taints) ||
+                    !has(self.remove) || !has(self.remove.taints) ||
+                    self.setIfAbsent.taints.all(a, self.remove.taints.all(b,
+                    a.key != b.key || (has(b.effect) && a.effect != b.effect)))
+                  message: a taint is under both setIfAbsent and remove
+                - rule: >-
+                    !has(self.gate) || !has(self.set) || !has(self.set.taints) ||
+                    self.set.taints.all(t, t.key != self.gate.taint.key ||
+                    t.effect != 'NoSchedule')
+                  message: the gate's taint is also under set
+                - rule: >-
+                    !has(self.gate) || !has(self.setIfAbsent) || !has(self.setIfAbsent.taints) ||
+                    self.setIfAbsent.taints.all(t, t.key != self.gate.taint.key ||
+                    t.effect != 'NoSchedule')
+                  message: the gate's taint is also under setIfAbsent
+                - rule: >-
+                    !has(self.gate) || !has(self.remove) || !has(self.remove.taints) ||
+                    self.remove.taints.all(t, t.key != self.gate.taint.key ||
+                    (has(t.effect) && t.effect != 'NoSchedule'))
+                  message: the gate's taint is also under remove
+            status:
+              description: What the controller last found.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that the rest of the status describes.
+                  type: integer
+                  format: int64
+                matchedNodes:
+                  description: How many nodes the rule selects.
+                  type: integer
+                syncedNodes:
+                  description: How many of them are as the rule says.
+                  type: integer
+                conditions:
+                  description: >-
+                    Ready is True with reason Synced or DryRun, and False with Progressing,
+                    OverLimit, Blocked, Conflict or Invalid. Its message says what to do.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: Ready.}
+                      status: {type: string, description: True or False.}
+                      reason: {type: string, description: One word for scripts.}
+                      message: {type: string, description: The same for people.}
+                      observedGeneration: {type: integer, format: int64, description: The generation that it describes.}
+                      lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
