@@ -1,0 +1,110 @@
+#include "plan/claims.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace nodemark {
+namespace {
+
+void move_mark(Draft& draft, const MarkKey& key, const MarkValue& value, const Atom& source) {
+  if (get_mark(draft.node, key) == value) return;
+  set_mark(draft.node, key, value);
+  draft.movers[key] = source;
+}
+
+}  // namespace
+
+Claims::Claims(const Draft& before, const std::function<bool(const Atom&)>& decides,
+               const std::set<MarkKey>& pinned, std::vector<Concern>& concerns)
+    : before_(before), decides_(decides), pinned_(pinned), concerns_(concerns), view_(before.node) {
+  for (const auto& [key, holding] : before.ledger.marks) {
+    Entry& held = entry(key);
+    std::ranges::copy_if(holding.claims, std::back_inserter(held.claims),
+                         [&](const Claim& claim) { return !decides(claim.source); });
+    // Gates are decided after all rules, so rules see a gate's taint as the node has it.
+    if (!held.intact() || pinned.contains(key) || holding.winner().role == Claim::Role::kGate) {
+      continue;
+    }
+    set_mark(view_, key, held.claims.empty() ? holding.was : held.claims.front().value);
+  }
+}
+
+Claims::Entry& Claims::entry(const MarkKey& key) {
+  const auto [place, created] = entries_.try_emplace(key);
+  if (created) place->second = {before_.ledger.find(key), get_mark(before_.node, key)};
+  return place->second;
+}
+
+void Claims::add(const Rule& rule, const Wish& wish) {
+  if (wish.only_if_absent) {
+    const Entry& held = entry(wish.key);
+    const MarkValue& own = held.intact() ? held.old->was : held.current;
+    const bool differs = held.current && held.current != wish.value;
+    const bool anothers = held.intact() && !decides_(held.old->winner().source);
+    // With Keep, a value that the rule once set is as much the node's own as any other.
+    if (own || (differs && (rule.keep || anothers))) return;
+  }
+  add(wish.key, {rule.source, wish.value, rule.priority, rule.keep});
+}
+
+void Claims::add(const MarkKey& key, Claim claim) {
+  std::vector<Claim>& claims = entry(key).claims;
+  const auto place = std::ranges::upper_bound(claims, claim, &Claim::outranks);
+  if (place == claims.begin() && !pinned_.contains(key)) set_mark(view_, key, claim.value);
+  claims.insert(place, std::move(claim));
+}
+
+void Claims::lift(const MarkKey& key, const Atom& source) { entry(key).lifted_by = source; }
+
+void Claims::release(const MarkKey& key, const Entry& entry, bool keep_marks, Draft& after) const {
+  if (!entry.lifted_by.empty()) return move_mark(after, key, std::nullopt, entry.lifted_by);
+  if (!entry.intact()) return;
+  const Claim& last = entry.old->winner();
+  const bool keep =
+      keep_marks ? last.role == Claim::Role::kMark && key.kind != MarkKind::kCordon : last.keep;
+  if (!keep) move_mark(after, key, entry.old->was, last.source);
+}
+
+void Claims::award(const MarkKey& key, Entry& entry, Draft& after) {
+  const Claim& winner = entry.claims.front();
+  bool all_decided = true;
+  for (const Claim& claim : entry.claims) {
+    if (!decides_(claim.source)) {
+      all_decided = false;
+    } else if (claim.value != winner.value) {
+      concerns_.push_back({claim.source, Concern::Kind::kConflict,
+                           cat(describe(key), " goes to ", winner.source, ", which ",
+                               winner.value ? cat("sets ", quote(*winner.value)) : "removes it",
+                               "; change a priority or a selector")});
+    }
+  }
+  // A standing claim is not ours to enforce, but one of ours hands over to it without a gap.
+  if (decides_(winner.source) || entry.intact()) move_mark(after, key, winner.value, winner.source);
+
+  Holding holding{entry.current};
+  if (entry.old != nullptr) {
+    holding = {entry.old->was, entry.old->was_added};
+  } else if (key.kind == MarkKind::kTaint && entry.current) {
+    holding.was_added = before_.node.find_taint(key.name, key.effect)->added;
+  }
+  if (all_decided && winner.value == holding.was) return;  // A release would have nothing to undo.
+  holding.claims = std::move(entry.claims);
+  after.ledger.marks.emplace_hint(after.ledger.marks.end(), key, std::move(holding));
+}
+
+Draft Claims::settle(bool keep_marks) && {
+  Draft after{before_.node, {before_.ledger.uid}, before_.movers};
+  for (auto& [key, held] : entries_) {
+    if (pinned_.contains(key)) {
+      if (held.old != nullptr) after.ledger.marks[key] = *held.old;
+    } else if (held.claims.empty()) {
+      release(key, held, keep_marks, after);
+    } else {
+      award(key, held, after);
+    }
+  }
+  return after;
+}
+
+}  // namespace nodemark

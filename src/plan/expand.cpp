@@ -1,0 +1,65 @@
+#include "plan/expand.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/keys.h"
+
+namespace nodemark {
+namespace {
+
+// Literal keys and values were checked when the rule was compiled.
+Result<> check_expansion(const MarkSpec& mark, const Atom& key, const Atom& value) {
+  if (!mark.key.is_literal()) {
+    if (Result<> valid = check_key(mark.kind, key); !valid) return valid;
+    if (Result<> allowed = check_not_reserved(mark.kind, key); !allowed) return allowed;
+  }
+  if (mark.key.is_literal() && mark.value.is_literal()) return {};
+  if (mark.kind == MarkKind::kLabel && is_privileged_label(key)) {
+    return fail(cat(quote(key), " is refused: a node could grant itself this label"));
+  }
+  return check_value(mark.kind, value);
+}
+
+// The node's taint of this key takes the new value and effect.
+void add_retaint(std::vector<Wish>& wishes, const MarkKey& key, const Atom& value,
+                 const Node& node) {
+  const auto old = std::ranges::find(node.taints, key.name, &Taint::key);
+  if (old == node.taints.end()) return;
+  wishes.push_back({key, value});
+  if (!get_mark(node, key)) wishes.push_back({MarkKey::taint(key.name, old->effect)});
+}
+
+}  // namespace
+
+std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<Concern>& concerns) {
+  using Action = MarkSpec::Action;
+  std::vector<Wish> wishes;
+  for (const MarkSpec& mark : rule.marks) {
+    const std::optional<Atom> name = mark.key.expand(node);
+    const std::optional<Atom> value = mark.value.expand(node);
+    if (!name || !value) continue;
+    if (const Result<> valid = check_expansion(mark, *name, *value); !valid) {
+      concerns.push_back({rule.source, Concern::Kind::kInvalid,
+                          cat(to_string(mark.kind), " ", to_string(mark.key),
+                              " is skipped: ", valid.error().message)});
+      continue;
+    }
+    const MarkKey key{mark.kind, *name, mark.effect.value_or(Effect::kNoSchedule)};
+    if (mark.action == Action::kRetaint) {
+      add_retaint(wishes, key, *value, node);
+    } else if (mark.action != Action::kRemove) {
+      wishes.push_back({key, value, mark.action == Action::kSetIfAbsent});
+    } else if (mark.kind != MarkKind::kTaint || mark.effect) {
+      wishes.push_back({key});
+    } else {
+      for (const Effect effect : kEffects) wishes.push_back({MarkKey::taint(*name, effect)});
+    }
+  }
+  if (rule.cordon || rule.drain) wishes.push_back({MarkKey::cordon(), "true"});
+  std::ranges::stable_sort(wishes, {}, &Wish::key);
+  wishes.erase(std::ranges::unique(wishes, {}, &Wish::key).begin(), wishes.end());
+  return wishes;
+}
+
+}  // namespace nodemark

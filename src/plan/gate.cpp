@@ -1,0 +1,129 @@
+#include "plan/gate.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/keys.h"
+#include "plan/select.h"
+#include "plan/tolerate.h"
+#include "plan/when.h"
+
+namespace nodemark {
+namespace {
+
+// By this long after a boot, a running kubelet has reported on every pod again.
+constexpr Duration kStaleStatusLifetime = 2min;
+
+const DaemonSet* find(std::span<const DaemonSet> daemon_sets, const ObjectName& id) {
+  const auto found = std::ranges::find(daemon_sets, id, &DaemonSet::id);
+  return found != daemon_sets.end() ? &*found : nullptr;
+}
+
+// Whether the taint goes by itself as the node starts up, and so only delays a DaemonSet.
+bool is_passing(const Taint& taint, const RuleSet& rules) {
+  const std::string_view key = taint.key;
+  return !check_not_reserved(MarkKind::kTaint, key) || key.ends_with("not-ready") ||
+         key.starts_with("readiness.k8s.io/") || key == "karpenter.sh/unregistered" ||
+         key.starts_with("startup-taint.cluster-autoscaler.kubernetes.io/") ||
+         std::ranges::any_of(rules.rules(), [&](const Rule& rule) {
+           return rule.gate && rule.gate->key == taint.key;
+         });
+}
+
+bool would_run(const DaemonSet& daemon_set, const Node& node, const RuleSet& rules) {
+  return matches(daemon_set.nodes, node) && std::ranges::all_of(node.taints, [&](const Taint& t) {
+           return t.effect == Effect::kPreferNoSchedule ||
+                  find_toleration(daemon_set.tolerations, t) != nullptr || is_passing(t, rules);
+         });
+}
+
+// A pod that was Ready before the node booted may only look so: its status is as old as that.
+bool is_ready(const Pod& pod, const Node& node, Time now, std::optional<Time>& replan_at) {
+  if (!pod.ready_since || pod.deleted_by || pod.finished) return false;
+  const Time boot = whole_seconds(node.rebooted.value_or(node.birth.time));
+  if (pod.created >= boot || *pod.ready_since >= boot) return true;
+  if (now >= boot + kStaleStatusLifetime) return node.ready();
+  keep_earliest(replan_at, boot + kStaleStatusLifetime);
+  return false;
+}
+
+std::vector<std::string> unmet(const Gate& gate, const RuleSet& rules, const Node& node,
+                               const Situation& situation, std::optional<Time>& replan_at) {
+  std::vector<std::string> waits;
+  if (situation.mode == Situation::Mode::kRegistration) return {"the node to register"};
+  // Until then the node lacks the zone and instance labels that DaemonSets select on.
+  if (!gate.daemon_sets.empty() &&
+      node.find_taint(kUninitializedTaint, Effect::kNoSchedule) != nullptr) {
+    waits.emplace_back("the cloud to initialise the node");
+  }
+  for (const ObjectName& id : gate.daemon_sets) {
+    const DaemonSet* daemon_set = find(situation.daemon_sets, id);
+    if (daemon_set == nullptr) {
+      waits.push_back(cat("DaemonSet ", to_string(id), ", which does not exist"));
+    } else if (would_run(*daemon_set, node, rules) &&
+               std::ranges::none_of(situation.pods, [&](const Pod& pod) {
+                 return owns(id, pod) && is_ready(pod, node, situation.now, replan_at);
+               })) {
+      waits.push_back(cat("a Ready pod of DaemonSet ", to_string(id)));
+    }
+  }
+  for (const ConditionTest& test : gate.conditions) {
+    if (!condition_holds(test, node, situation.now, replan_at)) {
+      waits.push_back(cat("condition ", test.type, "=", test.status));
+    }
+  }
+  return waits;
+}
+
+}  // namespace
+
+std::optional<std::string> why_never_opens(const Gate& gate,
+                                           std::span<const DaemonSet> daemon_sets) {
+  const Taint taint{gate.key, gate.value};
+  for (const ObjectName& id : gate.daemon_sets) {
+    const DaemonSet* daemon_set = find(daemon_sets, id);
+    if (daemon_set == nullptr) {
+      return cat("the gate cannot open: DaemonSet ", to_string(id),
+                 " does not exist; install it or correct spec.gate.daemonSets");
+    }
+    if (find_toleration(daemon_set->tolerations, taint) == nullptr) {
+      return cat("the gate cannot open: DaemonSet ", to_string(id), " does not tolerate ",
+                 to_string(taint), "; add {key: ", gate.key,
+                 ", operator: Exists} to its tolerations");
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, const RuleSet& rules,
+                                        const Node& node, bool carried, const Situation& situation,
+                                        Progress& progress, std::optional<Time>& replan_at) {
+  const bool starting = !progress.gate_opened && (node.birth > rule.birth || progress.gated_since);
+  if (!gate.always && !starting && !carried) return std::nullopt;
+
+  ClosedGate closed{rule.source};
+  if (std::ranges::find_first_of(gate.daemon_sets, situation.unread) != gate.daemon_sets.end()) {
+    // Unknown is not empty: what is open stays open, and what is closed stays closed.
+    if (gate.always && !carried) return std::nullopt;
+    closed.waits_for = {"the list of its DaemonSets' pods"};
+  } else {
+    closed.waits_for = unmet(gate, rules, node, situation, replan_at);
+  }
+
+  if (!closed.waits_for.empty()) {
+    const Time since = progress.gated_since.value_or(situation.now);
+    progress.gated_since = since;
+    progress.gate_opened = false;
+    if (!gate.timeout) return closed;
+    const Time expiry = std::max(since, node.birth.time) + *gate.timeout;
+    closed.timed_out = situation.now >= expiry;
+    if (!closed.timed_out) keep_earliest(replan_at, expiry);
+    if (!closed.timed_out || !gate.open_on_timeout) return closed;
+    if (gate.always) return std::nullopt;  // `gated_since` stays, or it would close again at once.
+  }
+  progress.gated_since.reset();
+  progress.gate_opened = !gate.always;
+  return std::nullopt;
+}
+
+}  // namespace nodemark

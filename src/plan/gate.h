@@ -1,0 +1,24 @@
+// Whether a gate is closed on a node, and what it waits for.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "model/ledger.h"
+#include "plan/report.h"
+#include "plan/rule_set.h"
+
+namespace nodemark {
+
+// Why the gate could open on no node that needs it; absent if nothing is wrong.
+std::optional<std::string> why_never_opens(const Gate& gate,
+                                           std::span<const DaemonSet> daemon_sets);
+
+// The gate of `rule` on `node`, which carries its planned marks; absent if it is open. `carried`
+// says whether the node has the taint now. Updates what `progress` remembers of the gate.
+std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, const RuleSet& rules,
+                                        const Node& node, bool carried, const Situation& situation,
+                                        Progress& progress, std::optional<Time>& replan_at);
+
+}  // namespace nodemark

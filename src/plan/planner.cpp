@@ -1,0 +1,191 @@
+#include "plan/planner.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.h"
+#include "model/keys.h"
+#include "plan/select.h"
+#include "plan/stage.h"
+
+namespace nodemark {
+namespace {
+
+bool is_reserved(const MarkKey& key) {
+  return key != MarkKey::annotation(kDrainedAnnotation) && !check_not_reserved(key.kind, key.name);
+}
+
+// A ledger with no uid came with the node, and if the webhook was down the kubelet wrote it. Only
+// what the webhook could have written, and a kubelet could not gain by, is believed.
+void distrust(Ledger& ledger, const Node& node, const RuleSet& rules, const Situation& situation) {
+  for (auto& [key, holding] : ledger.marks) {
+    const bool intact = holding.winner().value == get_mark(node, key);
+    std::erase_if(holding.claims, [&](const Claim& claim) {
+      return !is_stored_source(claim.source) ||
+             !(intact || decides(claim.source, rules, situation));
+    });
+    for (Claim& claim : holding.claims) {
+      if (decides(claim.source, rules, situation)) continue;
+      claim.priority = std::numeric_limits<std::int64_t>::min();
+      claim.role = Claim::Role::kMark;
+    }
+    if (key.kind == MarkKind::kLabel && !kubelet_may_set(key.name)) holding.claims.clear();
+  }
+  for (auto& [source, state] : ledger.progress) state = {.gated_since = state.gated_since};
+  std::erase_if(ledger.progress, [](const auto& entry) { return entry.second == Progress(); });
+}
+
+Draft starting_point(const Node& node, const Ledger& stored, const RuleSet& rules,
+                     const Situation& situation) {
+  Draft start{node, stored};
+  if (situation.mode == Situation::Mode::kRegistration)
+    start.node.birth = {situation.now, UINT64_MAX};
+  if (stored.uid.empty()) distrust(start.ledger, node, rules, situation);
+  std::erase_if(start.ledger.marks, [](const auto& entry) {
+    return entry.second.claims.empty() || is_reserved(entry.first);
+  });
+  for (auto& [source, state] : start.ledger.progress) {
+    const std::optional<Job>& job = situation.permit(source).finished;
+    if (job && job->drain && job->since == state.evicting_since) state.drained = true;
+  }
+  return start;
+}
+
+void apply_change(const Change& change, const Ledger& stored, NodePlan& plan) {
+  set_mark(plan.after, change.key, change.to);
+  plan.changes.push_back(change);
+  const Holding* old = stored.find(change.key);
+  if (old == nullptr) return;
+  if (old->winner().value == change.to) plan.repairs.push_back(change.key);
+  if (!old->was_added || change.to != old->was) return;
+  for (Taint& taint : plan.after.taints) {
+    if (MarkKey::taint(taint.key, taint.effect) == change.key) taint.added = old->was_added;
+  }
+}
+
+// The sources for which the ledger has changed.
+void add_rerecorded(const Ledger& from, const Ledger& to, std::set<Atom>& sources) {
+  for (const auto& [key, holding] : from.marks) {
+    const Holding* other = to.find(key);
+    for (const Claim& claim : holding.claims) {
+      if (other == nullptr || std::ranges::count(other->claims, claim) == 0) {
+        sources.insert(claim.source);
+      }
+    }
+  }
+  for (const auto& [source, state] : from.progress) {
+    if (to.progress_of(source) != state) sources.insert(source);
+  }
+}
+
+// Places and counts come from the stored ledger, so that they last until a release has landed.
+std::vector<Outcome> outcomes_of(const Staged& staged, const Ledger& stored, const RuleSet& rules,
+                                 const Situation& situation) {
+  std::map<Atom, Outcome> by_source;
+  for (const Atom& source : stored.sources()) by_source[source];
+  for (const Match& match : staged.matches) {
+    by_source[match.rule->source] = {.selected = true,
+                                     .eligible = match.trigger != Trigger::kOff,
+                                     .in_force = match.in_force,
+                                     .has_marks = match.has_marks};
+  }
+  const Holding* cordon = stored.find(MarkKey::cordon());
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(by_source.size());
+  for (auto& [source, outcome] : by_source) {
+    const Progress state = stored.progress_of(source);
+    const Permit& permit = situation.permit(source);
+    const bool cordons = cordon != nullptr && cordon->claimed_by(source);
+    outcome.source = source;
+    outcome.known = find_rule(source, rules, situation) != nullptr;
+    outcome.picked = state.picked || (outcome.in_force && permit.member.value_or(false));
+    outcome.counted = state.counted || permit.brake == Permit::Brake::kCounted ||
+                      (cordons && !staged.exempt.contains(source));
+    outcome.outstanding = staged.unfinished.contains(source);
+    outcomes.push_back(std::move(outcome));
+  }
+  return outcomes;
+}
+
+NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
+                   const Situation& situation) {
+  const Draft start = starting_point(node, stored, rules, situation);
+  Staged staged = stage(rules, start, situation);
+
+  NodePlan plan{node};
+  for (const auto& [key, source] : staged.movers) {
+    const Change change{key, get_mark(node, key), get_mark(staged.node, key), source};
+    if (change.from == change.to) continue;
+    apply_change(change, start.ledger, plan);
+    staged.unfinished.insert(source);
+  }
+  const bool left_over = stored.empty() && node.annotations.contains(kLedgerAnnotation);
+  plan.writes = !plan.changes.empty() || staged.ledger != stored || left_over;
+  if (plan.writes) {
+    add_rerecorded(stored, staged.ledger, staged.unfinished);
+    add_rerecorded(staged.ledger, stored, staged.unfinished);
+    staged.ledger.uid = node.uid;
+    plan.after.annotations.set(kLedgerAnnotation, staged.ledger.empty()
+                                                      ? std::nullopt
+                                                      : MarkValue(encode_ledger(staged.ledger)));
+  }
+  for (const ClosedGate& gate : staged.gates) {
+    if (!gate.timed_out) continue;
+    staged.concerns.push_back(
+        {gate.source, Concern::Kind::kBlocked,
+         cat("the gate has timed out, and still waits for ", join(gate.waits_for, " and "))});
+  }
+  plan.report = {outcomes_of(staged, start.ledger, rules, situation), std::move(staged.concerns),
+                 std::move(staged.requests), std::move(staged.jobs), std::move(staged.gates)};
+  plan.replan_at = staged.replan_at;
+  return plan;
+}
+
+// Nothing can be taken back without a ledger. Lasting taints that only repel are still added, or a
+// node could escape them by registering with a broken ledger.
+NodePlan plan_without_ledger(const Error& cause, const RuleSet& rules, const Node& node,
+                             const Situation& situation) {
+  const NodePlan full = plan_with({}, rules, node, situation);
+  NodePlan plan{node};
+  const Result<Ledger> claims = read_ledger(full.after);
+  for (const Change& change : full.changes) {
+    const Rule* rule = rules.find(change.source);
+    const Holding* holding = claims ? claims->find(change.key) : nullptr;
+    if (change.key.kind == MarkKind::kTaint && !change.key.evicts() && !change.from &&
+        rule != nullptr && !rule->when && holding != nullptr &&
+        holding->winner().role == Claim::Role::kMark) {
+      apply_change(change, {}, plan);
+    }
+  }
+  plan.writes = !plan.changes.empty();
+  const std::string message =
+      cat(cause.message, ", so nothing is changed or taken back; upgrade, ",
+          "or remove the annotation ", kLedgerAnnotation, " to make its marks the node's own");
+  plan.report.concerns.push_back({{}, Concern::Kind::kBlocked, message});
+  for (const Outcome& outcome : full.report.outcomes) {
+    plan.report.outcomes.push_back({outcome.source, outcome.known, outcome.selected});
+    plan.report.concerns.push_back({outcome.source, Concern::Kind::kBlocked, message});
+  }
+  return plan;
+}
+
+}  // namespace
+
+NodePlan plan_node(const RuleSet& rules, const Node& node, const Situation& situation) {
+  const Result<Ledger> stored = read_ledger(node);
+  return stored ? plan_with(*stored, rules, node, situation)
+                : plan_without_ledger(stored.error(), rules, node, situation);
+}
+
+std::optional<std::string> why_not_in_force(const Rule& rule, const NodePlan& plan) {
+  const Outcome* outcome = plan.report.outcome(rule.source);
+  if (outcome == nullptr || !outcome->selected) {
+    return why_no_match(rule.nodes, plan.after)
+        .value_or("the node matches only through marks that this rule itself leads to");
+  }
+  if (outcome->in_force) return std::nullopt;
+  if (!outcome->eligible) return "the node is selected, but nothing under `when` holds";
+  return rule.dry_run ? "it is a dry run" : "the node is selected, but not picked";
+}
+
+}  // namespace nodemark

@@ -1,0 +1,31 @@
+// The planner turns the rules and one Node into at most one write. It does no I/O and reads no
+// clock, so the controller, the webhook and the commands get the same answer from the same input.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "plan/report.h"
+#include "plan/rule_set.h"
+#include "plan/situation.h"
+
+namespace nodemark {
+
+struct NodePlan {
+  Node after;                    // With its marks and ledger as they should be written.
+  std::vector<Change> changes;   // Sorted by key. The ledger is not among them.
+  bool writes = false;           // Whether `after` differs, if only in its ledger.
+  std::vector<MarkKey> repairs;  // The changes that undo another writer's.
+  Report report;
+  std::optional<Time> replan_at;  // When time alone will change the answer, if ever.
+};
+
+// Planning `after` in the same situation writes nothing more. A node whose ledger cannot be read
+// loses nothing: it only gains the NoSchedule and PreferNoSchedule taints that it lacks.
+[[nodiscard]] NodePlan plan_node(const RuleSet& rules, const Node& node,
+                                 const Situation& situation);
+
+// For a person: why the rule is not in force on the node; absent if it is. `plan` is the node's.
+std::optional<std::string> why_not_in_force(const Rule& rule, const NodePlan& plan);
+
+}  // namespace nodemark

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/rule.h"
+
+namespace nodemark {
+
+// The sources whose claims end although no rule of theirs is given. The claims of all other
+// sources stand: they are another process's, or their rule is invalid or not known to be gone.
+struct Releases {
+  std::set<Atom> sources;
+  std::vector<std::string> prefixes;  // Such as "Agent/".
+  bool keep_marks = false;            // Leave their marks, but never a gate, stand-in or cordon.
+
+  bool cover(const Atom& source) const;
+};
+
+// Rules in the order of evaluation, whatever order they came in: each after those that write what
+// it reads, and within a cycle by priority and name.
+class RuleSet {
+ public:
+  RuleSet() = default;
+  // Sources must differ.
+  explicit RuleSet(std::vector<Rule> rules, Releases releases = {});
+
+  std::span<const Rule> rules() const { return rules_; }
+  const Rule* find(const Atom& source) const;
+  const Releases& releases() const { return releases_; }
+
+ private:
+  std::vector<Rule> rules_;
+  std::unordered_map<Atom, std::size_t> index_;
+  Releases releases_;
+};
+
+inline bool is_notice_source(const Atom& source) { return source.view().starts_with("Notice/"); }
+// Whether the source names an object in the cluster: a NodeRule, a NodeLabeler or a Labeler.
+bool is_stored_source(const Atom& source);
+
+}  // namespace nodemark

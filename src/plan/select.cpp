@@ -1,0 +1,115 @@
+#include "plan/select.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace nodemark {
+namespace {
+
+std::partial_ordering compare(const Requirement& requirement, const Atom& value) {
+  const auto order = [&](auto parse) -> std::partial_ordering {
+    const auto number = parse(value);
+    const auto bound = parse(requirement.values.front());
+    return number && bound ? *number <=> *bound : std::partial_ordering::unordered;
+  };
+  return requirement.path.is_quantity() ? order(parse_quantity) : order(parse_integer);
+}
+
+bool holds(const Requirement& requirement, const std::optional<Atom>& value) {
+  const auto listed = [&] { return value && std::ranges::count(requirement.values, *value) > 0; };
+  switch (requirement.op) {
+    case Operator::kIn:
+      return listed();
+    case Operator::kNotIn:
+      return !listed();
+    case Operator::kExists:
+      return value.has_value();
+    case Operator::kDoesNotExist:
+      return !value;
+    case Operator::kGt:
+      return value && std::is_gt(compare(requirement, *value));
+    case Operator::kLt:
+      return value && std::is_lt(compare(requirement, *value));
+    case Operator::kMatches:
+      return value && std::ranges::any_of(requirement.patterns,
+                                          [&](const Pattern& p) { return p.matches(*value); });
+  }
+  return false;
+}
+
+const Requirement* first_unmet(const Term& term, const Node& node) {
+  for (const Requirement& requirement : term) {
+    if (!holds(requirement, requirement.path.read(node))) return &requirement;
+  }
+  return nullptr;
+}
+
+const StringMap::value_type* first_unmet(const StringMap& labels, const Node& node) {
+  for (const auto& label : labels) {
+    if (node.labels.get(label.first) != label.second) return &label;
+  }
+  return nullptr;
+}
+
+bool terms_match(const NodeSelector& selector, const Node& node) {
+  return !selector.terms || std::ranges::any_of(*selector.terms, [&](const Term& term) {
+    return !term.empty() && first_unmet(term, node) == nullptr;
+  });
+}
+
+bool name_matches(const NodeSelector& selector, const Node& node) {
+  return selector.names.empty() || std::ranges::any_of(selector.names, [&](const Pattern& p) {
+           return p.matches(node.name);
+         });
+}
+
+std::string shown(const std::optional<Atom>& value) { return value ? quote(*value) : "absent"; }
+
+}  // namespace
+
+bool matches(const NodeSelector& selector, const Node& node) {
+  return first_unmet(selector.labels, node) == nullptr && terms_match(selector, node) &&
+         name_matches(selector, node);
+}
+
+std::optional<std::string> why_no_match(const NodeSelector& selector, const Node& node) {
+  if (const auto* label = first_unmet(selector.labels, node)) {
+    return cat("label ", label->first, " is ", shown(node.labels.get(label->first)), ", not ",
+               quote(label->second));
+  }
+  if (selector.terms && !terms_match(selector, node)) {
+    std::vector<std::string> causes;
+    for (const Term& term : *selector.terms) {
+      if (const Requirement* unmet = first_unmet(term, node)) {
+        causes.push_back(
+            cat("needs ", to_string(*unmet), ", but it is ", shown(unmet->path.read(node))));
+      }
+    }
+    return causes.empty() ? "its terms are empty and select nothing" : join(causes, "; or ");
+  }
+  if (!name_matches(selector, node)) return "the node's name fits none of its patterns";
+  return std::nullopt;
+}
+
+void for_each_path(const NodeSelector& selector,
+                   const std::function<void(const FieldPath&)>& visit) {
+  for (const auto& [key, value] : selector.labels) visit(FieldPath::label(key));
+  if (!selector.terms) return;
+  for (const Term& term : *selector.terms) {
+    for (const Requirement& requirement : term) visit(requirement.path);
+  }
+}
+
+bool protects(const Budget& budget, const Pod& pod) {
+  return budget.id.ns == pod.id.ns && budget.pod_selector &&
+         std::ranges::all_of(*budget.pod_selector, [&](const Requirement& requirement) {
+           return holds(requirement, pod.labels.get(requirement.path.key));
+         });
+}
+
+bool owns(const ObjectName& daemon_set, const Pod& pod) {
+  return pod.owner_name == daemon_set.name && pod.id.ns == daemon_set.ns && pod.of_daemon_set();
+}
+
+}  // namespace nodemark

@@ -1,0 +1,266 @@
+#include "plan/stage.h"
+
+#include <algorithm>
+
+#include "model/keys.h"
+#include "plan/select.h"
+
+namespace nodemark {
+namespace {
+
+using Mode = Situation::Mode;
+
+constexpr Duration kJoiningAge = 10min;
+
+class Stager {
+ public:
+  Stager(const RuleSet& rules, const Draft& start, const Situation& situation)
+      : rules_(rules), start_(start), node_(start.node), situation_(situation) {}
+
+  Staged run() && {
+    std::set<MarkKey> pinned;
+    do {
+      static_cast<Wanted&>(out_) = want(rules_, start_, situation_, pinned);
+      for (const auto& [key, source] : out_.movers) {
+        if (!key.evicts() && is_withheld(key)) hold(key);
+      }
+    } while (pin_labels_that_daemon_sets_need(pinned));
+
+    bool cordon_permitted = node_.unschedulable;
+    const std::map<Atom, Request> needs = gather_needs();
+    for (const auto& [source, need] : needs) {
+      cordon_permitted = cordon_permitted || (need.cordon && may_begin(source));
+      advance(need);
+    }
+    if (!cordon_permitted && out_.node.unschedulable) hold(MarkKey::cordon());
+    for (const Match& match : out_.matches) {
+      if (match.in_force) finish(*match.rule);
+    }
+    for (auto& [source, request] : requests_) out_.requests.push_back(std::move(request));
+    return std::move(out_);
+  }
+
+ private:
+  const Match* in_force(const Atom& source) const {
+    const auto found = std::ranges::find_if(out_.matches, [&](const Match& match) {
+      return match.in_force && match.rule->source == source;
+    });
+    return found != out_.matches.end() ? &*found : nullptr;
+  }
+
+  // While a rule only lingers its marks stay, but nothing more is disrupted.
+  bool is_paused(const Atom& source) const {
+    const Match* match = in_force(source);
+    return match != nullptr && match->trigger == Trigger::kLingering;
+  }
+
+  // A release is never exempt.
+  bool is_exempt(const Atom& source) const {
+    if (situation_.mode == Mode::kUnbraked || situation_.mode == Mode::kEndState) return true;
+    const Match* match = in_force(source);
+    if (match == nullptr) return false;
+    const Rule& rule = *match->rule;
+    const bool joining =
+        !rule.when && node_.birth > rule.birth && situation_.now < node_.birth.time + kJoiningAge;
+    return joining || rule.pick || rule.disruption.urgent;
+  }
+
+  bool may_begin(const Atom& source) const {
+    return !is_paused(source) &&
+           (is_exempt(source) || situation_.permit(source).brake != Permit::Brake::kUnasked);
+  }
+
+  Disruption disruption_of(const Atom& source) const {
+    const Rule* rule = find_rule(source, rules_, situation_);
+    return rule != nullptr ? rule->disruption : Disruption();
+  }
+
+  bool is_withheld(const MarkKey& key) const {
+    const bool restricted = situation_.mode == Mode::kRegistration &&
+                            key.kind == MarkKind::kLabel && !kubelet_may_set(key.name);
+    return restricted || std::ranges::count(situation_.withheld, key) > 0;
+  }
+
+  bool changes(const MarkKey& key) const {
+    return get_mark(out_.node, key) != get_mark(node_, key);
+  }
+
+  // Leaves the mark, and what the ledger says of it, as they are.
+  void hold(const MarkKey& key) {
+    if (changes(key)) out_.unfinished.insert(out_.movers.at(key));
+    set_mark(out_.node, key, get_mark(node_, key));
+    out_.ledger.marks.erase(key);
+    if (const Holding* old = start_.ledger.find(key)) out_.ledger.marks[key] = *old;
+  }
+
+  Request& request(const Atom& source) {
+    out_.unfinished.insert(source);
+    const Request blank{source, disruption_of(source).max_nodes};
+    return requests_.try_emplace(source, blank).first->second;
+  }
+
+  // Pins the labels whose change would end a DaemonSet's pod without the brake's consent. Rules
+  // that read those labels must then be evaluated again: says whether there are new pins.
+  bool pin_labels_that_daemon_sets_need(std::set<MarkKey>& pinned) {
+    if (out_.node.labels == node_.labels) return false;
+    const std::size_t pins = pinned.size();
+    for (const DaemonSet& daemon_set : situation_.daemon_sets) {
+      if (matches(daemon_set.nodes, out_.node) || !matches(daemon_set.nodes, node_)) continue;
+      for_each_path(daemon_set.nodes, [&](const FieldPath& path) {
+        const MarkKey key = MarkKey::label(path.key);
+        if (path.field != FieldPath::Field::kLabel || !changes(key)) return;
+        const Atom& source = out_.movers.at(key);
+        if (may_begin(source)) return;
+        pinned.insert(key);
+        if (!is_paused(source)) request(source).daemon_sets.push_back(daemon_set.id);
+      });
+    }
+    return pinned.size() > pins;
+  }
+
+  // What each source still has to do to the node's pods.
+  std::map<Atom, Request> gather_needs() const {
+    std::map<Atom, Request> needs;
+    for (const auto& [key, source] : out_.movers) {
+      const MarkValue value = get_mark(out_.node, key);
+      if (key.evicts() && value && changes(key)) {
+        needs[source].taints.push_back({key.name, *value, key.effect});
+      }
+    }
+    for (const Match& match : out_.matches) {
+      const Rule& rule = *match.rule;
+      if (!match.in_force || !(rule.cordon || rule.drain)) continue;
+      Request& need = needs[rule.source];
+      need.cordon = !node_.unschedulable;
+      need.drain = rule.drain && !out_.ledger.progress_of(rule.source).drained &&
+                   situation_.mode != Mode::kRegistration;
+    }
+    for (auto& [source, need] : needs) need.source = source;
+    return needs;
+  }
+
+  void advance(const Request& need) {
+    const Atom& source = need.source;
+    if (is_exempt(source)) out_.exempt.insert(source);
+    const Progress old = start_.ledger.progress_of(source);
+    const Permit& permit = situation_.permit(source);
+    const bool counted = old.counted || permit.brake == Permit::Brake::kCounted;
+    const bool begun = old.evicting_since && (counted || !permit.occupied);
+    const bool evicts = need.drain || !need.taints.empty();
+    const bool goes = may_begin(source) || begun;
+
+    if (!may_begin(source) && !is_paused(source) && (need.cordon || (evicts && !begun))) {
+      Request& asked = request(source);
+      asked.cordon = need.cordon;
+      asked.drain = need.drain;
+      asked.taints = need.taints;
+    }
+    if (!evicts) return;
+    if (!goes) return wait_for_brake(need);
+    if (situation_.mode == Mode::kEndState || situation_.mode == Mode::kRegistration) return;
+
+    Job job{.source = source,
+            .since = old.evicting_since.value_or(situation_.now),
+            .drain = need.drain,
+            .taints = need.taints,
+            .disruption = disruption_of(source),
+            .may_evict = counted || is_exempt(source)};
+    const bool ready = stand_in_for_taints(job, permit);
+    if (!job.drain && job.taints.empty()) return;
+
+    Progress state = out_.ledger.progress_of(source);
+    state.evicting_since = job.since;
+    state.counted = counted;
+    out_.ledger.set_progress(source, state);
+    out_.unfinished.insert(source);
+    const bool recorded = old.evicting_since && old.counted == counted;
+    if (ready && recorded && !need.cordon && !is_paused(source))
+      out_.jobs.push_back(std::move(job));
+  }
+
+  void wait_for_brake(const Request& need) {
+    for (const Taint& taint : need.taints) {
+      hold(MarkKey::taint(taint.key, taint.effect));
+      // A taint that is changing its effect to NoExecute keeps its old one meanwhile.
+      for (const Effect effect : {Effect::kNoSchedule, Effect::kPreferNoSchedule}) {
+        const MarkKey sibling = MarkKey::taint(taint.key, effect);
+        if (changes(sibling) && !get_mark(out_.node, sibling)) hold(sibling);
+      }
+    }
+  }
+
+  // Whether the job's NoExecute taints need wait no longer.
+  bool is_due(const Job& job, const Permit& permit) {
+    if (is_paused(job.source)) return false;
+    if (job.disruption.ignore_budgets) return true;
+    const std::optional<Job>& finished = permit.finished;
+    if (finished && !finished->settling && finished->since == job.since &&
+        finished->taints == job.taints && (finished->drain || !job.drain)) {
+      return true;
+    }
+    if (!job.disruption.force_after || !job.may_evict) return false;
+    const Time force_at = job.since + *job.disruption.force_after;
+    if (situation_.now < force_at) keep_earliest(out_.replan_at, force_at);
+    return situation_.now >= force_at;
+  }
+
+  // Puts stand-ins in place of the taints that must wait, and takes the others off the job. Says
+  // whether the node already has those stand-ins.
+  bool stand_in_for_taints(Job& job, const Permit& permit) {
+    if (is_due(job, permit)) {
+      std::erase_if(job.taints, [&](const Taint& taint) {
+        return !is_withheld(MarkKey::taint(taint.key, taint.effect));
+      });
+    }
+    bool present = true;
+    for (const Taint& taint : job.taints) {
+      hold(MarkKey::taint(taint.key, taint.effect));
+      const MarkKey key = MarkKey::taint(taint.key, Effect::kNoSchedule);
+      present = present && get_mark(node_, key);
+      if (get_mark(out_.node, key) || (is_withheld(key) && !get_mark(node_, key))) continue;
+      set_mark(out_.node, key, taint.value);
+      out_.movers[key] = job.source;
+      std::vector<Claim>& claims = out_.ledger.marks[key].claims;
+      claims.insert(claims.begin(), {job.source, taint.value, 0, false, Claim::Role::kStep});
+    }
+    return present;
+  }
+
+  void finish(const Rule& rule) {
+    const Permit& permit = situation_.permit(rule.source);
+    if (rule.when && (start_.ledger.progress_of(rule.source).counted ||
+                      permit.brake == Permit::Brake::kCounted)) {
+      Progress state = out_.ledger.progress_of(rule.source);
+      state.counted = true;
+      out_.ledger.set_progress(rule.source, state);
+    }
+    if (!is_notice_source(rule.source) || out_.unfinished.contains(rule.source)) return;
+
+    // Whoever waits for a notice's drain must also wait for the pods that its NoExecute stops.
+    Job job{.source = rule.source, .disruption = rule.disruption, .settling = true};
+    for (const MarkSpec& mark : rule.marks) {
+      if (mark.effect != Effect::kNoExecute) continue;
+      if (const Taint* taint = node_.find_taint(mark.key.start, Effect::kNoExecute)) {
+        job.taints.push_back(*taint);
+      }
+    }
+    if (job.taints.empty() || permit.finished == job) return;
+    out_.unfinished.insert(rule.source);
+    out_.jobs.push_back(std::move(job));
+  }
+
+  const RuleSet& rules_;
+  const Draft& start_;
+  const Node& node_;
+  const Situation& situation_;
+  Staged out_;
+  std::map<Atom, Request> requests_;
+};
+
+}  // namespace
+
+Staged stage(const RuleSet& rules, const Draft& start, const Situation& situation) {
+  return Stager(rules, start, situation).run();
+}
+
+}  // namespace nodemark

@@ -1,0 +1,159 @@
+#include "plan/want.h"
+
+#include <algorithm>
+
+#include "model/keys.h"
+#include "plan/gate.h"
+#include "plan/select.h"
+
+namespace nodemark {
+namespace {
+
+// Evaluates each rule once.
+class Pass {
+ public:
+  Pass(const RuleSet& rules, const Node& original, const Draft& before, const Situation& situation,
+       const std::set<MarkKey>& pinned)
+      : rules_(rules),
+        original_(original),
+        before_(before),
+        situation_(situation),
+        decides_([&](const Atom& source) { return decides(source, rules, situation); }),
+        claims_(before, decides_, pinned, out_.concerns) {}
+
+  Wanted run() && {
+    for (const auto& [source, state] : before_.ledger.progress) {
+      progress_.set_progress(source, decides_(source) ? lapsed(source, state) : state);
+    }
+    for (const Rule& rule : situation_.notice_rules) evaluate(rule);
+    for (const Rule& rule : rules_.rules()) evaluate(rule);
+    for (const Match& match : out_.matches) {
+      if (match.in_force && match.rule->gate) apply_gate(*match.rule, *match.rule->gate);
+    }
+    static_cast<Draft&>(out_) = std::move(claims_).settle(rules_.releases().keep_marks);
+    out_.ledger.progress = std::move(progress_.progress);
+    return std::move(out_);
+  }
+
+ private:
+  // What is remembered of a rule that is not in force. A picked node keeps its place until it is
+  // Ready, so that rolling maintenance waits for it to come back.
+  Progress lapsed(const Atom& source, const Progress& state) const {
+    const Rule* rule = find_rule(source, rules_, situation_);
+    if (rule == nullptr) return {};
+    return {.picked = state.picked && rule->pick && !original_.ready(),
+            .gate_opened = state.gate_opened && rule->gate};
+  }
+
+  void evaluate(const Rule& rule) {
+    if (!matches(rule.nodes, claims_.view())) return;
+    Match& match = out_.matches.emplace_back(Match{&rule});
+    const Progress old = before_.ledger.progress_of(rule.source);
+    Progress state{.gate_opened = old.gate_opened && rule.gate};
+    if (rule.when) {
+      state.triggered = old.triggered;
+      state.clear_at = old.clear_at;
+      match.trigger =
+          evaluate_when(*rule.when, claims_.view(), situation_.now, state, out_.replan_at);
+      if (match.trigger == Trigger::kOff && cause_is_unknown(rule))
+        match.trigger = Trigger::kLingering;
+      if (match.trigger == Trigger::kOff) return;
+    }
+    state.picked = rule.pick && situation_.permit(rule.source).member.value_or(old.picked);
+    match.in_force = !rule.dry_run && (!rule.pick || state.picked);
+
+    std::vector<Concern> unheeded;
+    const bool heeded = match.in_force || rule.dry_run;
+    const auto wishes = expand_marks(rule, claims_.view(), heeded ? out_.concerns : unheeded);
+    match.has_marks = (rule.pick || rule.dry_run) && has_all(wishes);
+    if (rule.dry_run) return;
+    if (match.in_force) {
+      for (const Wish& wish : wishes) claims_.add(rule, wish);
+      state.drained = rule.drain && old.drained && original_.unschedulable;
+      if (state.drained) {
+        claims_.add(MarkKey::annotation(kDrainedAnnotation),
+                    {.source = rule.source, .value = "true", .role = Claim::Role::kStep});
+      }
+    }
+    progress_.set_progress(rule.source, state);
+  }
+
+  // Unreadable notices are not no notices: a rule that is in force stays so.
+  bool cause_is_unknown(const Rule& rule) const {
+    return rule.when && !rule.when->notices.empty() && !read_notices(original_) &&
+           std::ranges::count(before_.ledger.sources(), rule.source) > 0;
+  }
+
+  bool has_all(std::span<const Wish> wishes) const {
+    return std::ranges::all_of(wishes, [&](const Wish& wish) {
+      const MarkValue value = get_mark(original_, wish.key);
+      return wish.only_if_absent ? value.has_value() : value == wish.value;
+    });
+  }
+
+  void apply_gate(const Rule& rule, const Gate& gate) {
+    const MarkKey key = MarkKey::taint(gate.key, Effect::kNoSchedule);
+    const Holding* holding = before_.ledger.find(key);
+    const MarkValue current = get_mark(before_.node, key);
+    // A taint that only other rules hold is theirs, and no reason to close this gate again.
+    const bool carried =
+        current && (holding == nullptr || holding->was || holding->claimed_by(rule.source));
+    Progress state = progress_.progress_of(rule.source);
+    state.gated_since = before_.ledger.progress_of(rule.source).gated_since;
+    const bool applies = gate.always || carried || state.gated_since;
+    if (auto closed = evaluate_gate(rule, gate, rules_, claims_.view(), carried, situation_, state,
+                                    out_.replan_at)) {
+      claims_.add(key, {rule.source, current.value_or(gate.value), rule.priority, false,
+                        Claim::Role::kGate});
+      out_.gates.push_back(std::move(*closed));
+    } else if (applies) {
+      claims_.lift(key, rule.source);
+    }
+    progress_.set_progress(rule.source, state);
+  }
+
+  const RuleSet& rules_;
+  const Node& original_;
+  const Draft& before_;
+  const Situation& situation_;
+  const std::function<bool(const Atom&)> decides_;
+  Wanted out_;
+  Claims claims_;
+  Ledger progress_;
+};
+
+}  // namespace
+
+const Rule* find_rule(const Atom& source, const RuleSet& rules, const Situation& situation) {
+  const auto found = std::ranges::find(situation.notice_rules, source, &Rule::source);
+  return found != situation.notice_rules.end() ? &*found : rules.find(source);
+}
+
+bool decides(const Atom& source, const RuleSet& rules, const Situation& situation) {
+  const Rule* rule = find_rule(source, rules, situation);
+  return rule != nullptr ? !rule->dry_run : rules.releases().cover(source);
+}
+
+// Repairing drift, or releasing a mark with Keep, changes what the node itself has, which rules
+// read. So the rules are evaluated again until nothing moves, and one write does it all.
+Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation,
+            const std::set<MarkKey>& pinned) {
+  constexpr int kMostPasses = 8;
+  Wanted wanted = Pass(rules, start.node, start, situation, pinned).run();
+  if (wanted.node == start.node && wanted.ledger.marks == start.ledger.marks) return wanted;
+  for (int pass = 1; pass < kMostPasses; ++pass) {
+    Wanted next = Pass(rules, start.node, wanted, situation, pinned).run();
+    const bool settled = next.node == wanted.node && next.ledger == wanted.ledger;
+    wanted = std::move(next);
+    if (settled) return wanted;
+  }
+  Wanted unchanged{start};
+  for (const auto& [key, source] : wanted.movers) {
+    unchanged.concerns.push_back(
+        {source, Concern::Kind::kConflict,
+         "rules with onRelease: Keep undo each other without end, so the node is left as it is"});
+  }
+  return unchanged;
+}
+
+}  // namespace nodemark

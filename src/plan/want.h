@@ -1,0 +1,37 @@
+// The end state that the rules want for one node, before the brake and evictions have their say.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "plan/claims.h"
+#include "plan/rule_set.h"
+#include "plan/when.h"
+
+namespace nodemark {
+
+// A rule that selects the node.
+struct Match {
+  const Rule* rule = nullptr;
+  Trigger trigger = Trigger::kOn;
+  bool in_force = false;
+  bool has_marks = false;
+};
+
+struct Wanted : Draft {
+  std::vector<Match> matches;
+  std::vector<Concern> concerns;
+  std::vector<ClosedGate> gates;
+  std::optional<Time> replan_at;
+};
+
+// The rule of that source, a notice's included; null if there is none.
+const Rule* find_rule(const Atom& source, const RuleSet& rules, const Situation& situation);
+// Whether planning makes the source's claims afresh, or leaves them standing.
+bool decides(const Atom& source, const RuleSet& rules, const Situation& situation);
+
+Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation,
+            const std::set<MarkKey>& pinned);
+
+}  // namespace nodemark
