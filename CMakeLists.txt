@@ -65,6 +65,8 @@ if(NOT NODEMARK_SANITIZE)
   target_link_options(nodemark PRIVATE -static -Wl,--gc-sections)
 endif()
 
+include(cmake/install.cmake)
+
 if(NODEMARK_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

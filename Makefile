@@ -1,0 +1,91 @@
+# Each target works alone on Debian 12, and installs what it lacks.
+#
+#   make                  build/nodemark
+#   make demo [STAY=1]    a tour on a throw-away cluster; STAY leaves the cluster up
+#   make test             test-unit, test-e2e and test-real-node
+#   make lint             formatting, static analysis, layering and generated files
+#   make image            build/nodemark-image.tar
+#   make package          a .deb and a .tar.gz in build/packages
+#   make install          under PREFIX, default /usr/local
+#   make manifests        deploy/manifests, from the chart
+#
+# Variables: JOBS, WERROR=ON, KUBERNETES_VERSION=1.30.3, PYTEST_FLAGS="-k drain".
+
+PYTHON ?= /usr/bin/python3
+PREFIX ?= /usr/local
+# A compiler may take 1.5 GiB.
+JOBS ?= $(shell awk -v cores=$$(nproc) \
+  '/^MemTotal/ { n = int($$2 / 1500000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
+export PYTHON
+export PYTHONPATH := $(CURDIR)/tests
+export NODEMARK_BINARY ?= $(CURDIR)/build/nodemark
+
+BUILD_NEEDS = g++ cmake ninja-build libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev \
+  libboost-container1.81-dev libssl-dev libprotozero-dev libre2-dev libyaml-dev libcli11-dev \
+  zlib1g-dev libpugixml-dev libexpected-dev
+UNIT_NEEDS = libgtest-dev libgmock-dev librapidcheck-dev
+HARNESS_NEEDS = python3 python3-yaml openssl ca-certificates util-linux
+PYTEST_NEEDS = $(HARNESS_NEEDS) python3-pytest python3-pytest-xdist
+LINT_NEEDS = $(HARNESS_NEEDS) git clang-format clang-tidy mypy python3-typeshed shellcheck
+CONTROL_PLANE = etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
+
+# The generator applies to a new build folder only.
+CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . -B build --log-level=WARNING \
+  $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) \
+  $(if $(WERROR),-DNODEMARK_WERROR=$(WERROR))
+COMPILE = MAKEFLAGS= cmake --build build --parallel $(JOBS) --target
+PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+.NOTPARALLEL:
+.PHONY: build demo test test-unit test-e2e test-real-node configure-tests lint image package \
+  install manifests clean
+
+build:
+	@scripts/need $(BUILD_NEEDS)
+	@$(CONFIGURE) >/dev/null
+	@$(COMPILE) nodemark
+
+demo: build
+	@scripts/need $(HARNESS_NEEDS)
+	@$(PYTHON) scripts/demo.py $(if $(STAY),--stay)
+
+configure-tests:
+	@scripts/need $(BUILD_NEEDS) $(UNIT_NEEDS)
+	@$(CONFIGURE) -DNODEMARK_TESTS=ON >/dev/null
+
+test: test-unit test-e2e test-real-node
+
+test-unit: configure-tests
+	@$(COMPILE) unit
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+
+# The tests mostly wait, so three control planes suit even two cores.
+test-e2e: build package
+	@scripts/need $(PYTEST_NEEDS)
+	@scripts/tool $(CONTROL_PLANE) helm moto_server promtool >/dev/null
+	$(PYTEST) --numprocesses 3 tests/e2e
+
+test-real-node: image
+	@scripts/need $(PYTEST_NEEDS) iproute2
+	$(PYTEST) tests/real_node
+
+lint: configure-tests
+	@scripts/need $(LINT_NEEDS)
+	@JOBS=$(JOBS) scripts/lint
+
+image: build
+	@scripts/need umoci jq ca-certificates
+	@scripts/image build build/nodemark-image.tar
+
+package: build
+	cpack --config build/CPackConfig.cmake -B build/packages
+
+install: build
+	cmake --install build --prefix $(PREFIX) --strip
+
+manifests:
+	@scripts/need $(HARNESS_NEEDS)
+	@scripts/manifests deploy/manifests
+
+clean:
+	rm -rf build
