@@ -60,7 +60,7 @@ test-unit: configure-tests
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 
 # The tests mostly wait, so three control planes suit even two cores.
-test-e2e: build package
+test-e2e: image package
 	@scripts/need $(PYTEST_NEEDS)
 	@scripts/tool $(CONTROL_PLANE) helm moto_server promtool >/dev/null
 	$(PYTEST) --numprocesses 3 tests/e2e

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import os
 import shutil
 import sys
 import tarfile
@@ -86,3 +87,11 @@ def test_the_layer_check_names_each_forbidden_include(tmp_path):
         "3: only net may include Beast",
         "4: name model/../net/url.h by its path below src/",
     ]
+
+
+def test_the_demo_runs_to_its_end():
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+    output = run([sys.executable, ROOT / "scripts/demo.py"], env, timeout=300).stdout
+    rows = [line.split() for line in output.splitlines() if line.startswith("node-4 ")]
+    assert rows[0] == ["node-4", "gpu", "ml", "dedicated"]
+    assert rows[-1] == ["node-4", "gpu", "<none>", "<none>"]

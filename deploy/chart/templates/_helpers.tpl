@@ -1,0 +1,119 @@
+{{/* Names are fixed: two installations in one cluster would undo each other's marks. */}}
+
+{{- define "nodemark.labels" -}}
+app.kubernetes.io/name: nodemark
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes (list $ NAME). */}}
+{{- define "nodemark.clusterMetadata" -}}
+name: {{ index . 1 }}
+labels: {{- include "nodemark.labels" (index . 0) | nindent 2 }}
+{{- end }}
+
+{{/* Takes (list $ NAME). Ends with the labels, so that more may follow. */}}
+{{- define "nodemark.metadata" -}}
+namespace: {{ (index . 0).Release.Namespace | quote }}
+{{ include "nodemark.clusterMetadata" . }}
+{{- end }}
+
+{{/* Takes "controller" or "agent". */}}
+{{- define "nodemark.selector" -}}
+app.kubernetes.io/name: nodemark
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* Takes (list $ KIND NAME): binds the role to the service account of the same name. */}}
+{{- define "nodemark.binding" -}}
+{{- $root := index . 0 }}{{ $kind := index . 1 }}{{ $name := index . 2 -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- include (eq $kind "Role" | ternary "nodemark.metadata" "nodemark.clusterMetadata") (list $root $name) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end }}
+
+{{/* Takes (list $ COMPONENT): a pod's metadata. */}}
+{{- define "nodemark.podMetadata" -}}
+{{- $component := index . 1 }}{{ $values := index (index . 0).Values $component -}}
+labels: {{- merge (include "nodemark.selector" $component | fromYaml) $values.podLabels | toYaml | nindent 2 }}
+{{- with $values.podAnnotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ VALUES HOST_NETWORK): what the two pods' specs share. */}}
+{{- define "nodemark.podSpec" -}}
+{{- $all := (index . 0).Values }}{{ $values := index . 1 -}}
+priorityClassName: {{ $all.priorityClassName | default "nodemark" }}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+{{- if index . 2 }}
+hostNetwork: true
+dnsPolicy: ClusterFirstWithHostNet
+{{- end }}
+{{- with $all.image.pullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with $values.nodeSelector }}
+nodeSelector: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with $values.extraVolumes }}
+volumes: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ VALUES): what the two containers share. Ends with `env`, so that more may follow. */}}
+{{- define "nodemark.container" -}}
+{{- $image := (index . 0).Values.image }}{{ $values := index . 1 -}}
+image: "{{ $image.repository }}{{ if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag }}{{ end }}"
+imagePullPolicy: {{ $image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+terminationMessagePolicy: FallbackToLogsOnError
+resources: {{- toYaml $values.resources | nindent 2 }}
+startupProbe:
+  httpGet: {path: /healthz, port: http}
+  periodSeconds: 1
+  failureThreshold: 60
+livenessProbe:
+  httpGet: {path: /healthz, port: http}
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: http}
+  periodSeconds: 5
+  timeoutSeconds: 5
+{{- with $values.extraVolumeMounts }}
+volumeMounts: {{- toYaml . | nindent 2 }}
+{{- end }}
+env:
+  - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+  - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+  - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+  {{- range $values.extraEnv }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
+
+{{/* Takes the `notices` values. */}}
+{{- define "nodemark.noticeArgs" -}}
+{{- with .taintEffect }}
+- --taint-effect={{ . }}
+{{- end }}
+{{- range $kind, $actions := .actions }}
+- --on={{ $kind }}={{ join "," $actions }}
+{{- end }}
+{{- with .maintenanceLead }}
+- --maintenance-lead={{ . }}
+{{- end }}
+{{- end }}

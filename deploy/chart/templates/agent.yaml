@@ -1,0 +1,58 @@
+{{- $values := .Values.agent }}
+{{- if $values.enabled }}
+{{- $secret := and $values.cloud .Values.notices.webhookSecret }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{- include "nodemark.metadata" (list . "nodemark-agent") | nindent 2 }}
+spec:
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  selector:
+    matchLabels: {{- include "nodemark.selector" "agent" | nindent 6 }}
+  template:
+    metadata: {{- include "nodemark.podMetadata" (list . "agent") | nindent 6 }}
+    spec:
+      serviceAccountName: nodemark-agent
+      {{- include "nodemark.podSpec" (list . $values (and $values.cloud $values.hostNetwork)) | nindent 6 }}
+      tolerations: {{- toYaml $values.tolerations | nindent 8 }}
+      affinity: {{- mergeOverwrite (include "nodemark.agentAffinity" . | fromYaml) $values.affinity | toYaml | nindent 8 }}
+      containers:
+        - name: agent
+          args:
+            - agent
+            - --listen=:{{ $values.port }}
+            {{- if $values.cloud }}
+            - --cloud={{ $values.cloud }}
+            {{- with $values.metadataUrl }}
+            - {{ print "--metadata-url=" . | quote }}
+            {{- end }}
+            {{- with include "nodemark.noticeArgs" .Values.notices }}{{ trim . | nindent 12 }}{{ end }}
+            {{- end }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: {{ $values.port }}}
+          {{- include "nodemark.container" (list . $values) | nindent 10 }}
+            {{- range $name, $value := $values.labeltainter }}
+            - {name: {{ $name }}, value: {{ quote $value }}}
+            {{- end }}
+          {{- if or $secret $values.labeltainterConfigMap }}
+          envFrom:
+            {{- with $values.labeltainterConfigMap }}
+            - configMapRef: {name: {{ quote . }}}
+            {{- end }}
+            {{- with $secret }}
+            - secretRef: {name: {{ quote . }}}
+            {{- end }}
+          {{- end }}
+{{- end }}
+
+{{- define "nodemark.agentAffinity" }}
+nodeAffinity:
+  requiredDuringSchedulingIgnoredDuringExecution:
+    nodeSelectorTerms:
+      - matchExpressions:
+          - {key: type, operator: NotIn, values: [virtual-kubelet]}
+          - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+{{- end }}

@@ -1,0 +1,9 @@
+{{- /* Templates, since Helm never upgrades a crds/ folder. Deleting a CRD would delete its rules. */}}
+{{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" "kustomize.toolkit.fluxcd.io/prune" "disabled" }}
+{{- range $kind, $wanted := .Values.crds }}
+{{- if $wanted }}
+{{- $crd := printf "files/crds/%ss.yaml" (lower $kind) | $.Files.Get | required "the chart lacks files/crds" | fromYaml }}
+---
+{{ merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,121 @@
+image:
+  repository: localhost/nodemark
+  tag: dev
+  # "sha256:...". Takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Such as [{name: registry}].
+  pullSecrets: []
+
+# CRDs are updated by `helm upgrade`, and left in place by `helm uninstall`.
+crds:
+  nodeRule: true
+  # The controller reads these kinds whoever installed their CRDs.
+  nodeLabeler: false
+  labeler: false
+
+# Empty: the chart makes a class of its own, just below those of the system.
+priorityClassName: ""
+
+controller:
+  enabled: true
+  replicas: 2
+  # Where NodeLabelers are obeyed. Empty: default, kube-system and the release's namespace.
+  nodeLabelerNamespaces: []
+  queue:
+    # An SQS queue of termination notices.
+    url: ""
+    # The IAM role of the service account (IRSA). Pod Identity needs none.
+    roleArn: ""
+    # Only if the URL names no region.
+    region: ""
+    # If set, instances without this tag key are left alone.
+    managedTag: ""
+  # Serves /metrics, /healthz and /readyz.
+  port: 8080
+  # For clusters whose API server cannot reach pods, and so the webhook.
+  hostNetwork: false
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+  # A gate may have any key, and only the controller opens it. If you know your gates, list just
+  # their keys: that also keeps the controller off cordoned and dedicated nodes.
+  tolerations:
+    - {operator: Exists, effect: NoSchedule}
+  nodeSelector:
+    kubernetes.io/os: linux
+  # Merged over the chart's own, which keeps the replicas apart.
+  affinity: {}
+  serviceAccountAnnotations: {}
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+# Marks nodes as they register, and checks rules as they are applied. Both fail open.
+webhook:
+  enabled: true
+  port: 9443
+
+# No kubelet edits nodemark's annotations, and an agent writes to its own Node only.
+admissionPolicies:
+  enabled: true
+
+# A DaemonSet that acts on its own node. It needs `cloud`, labeltainter's settings, or both.
+agent:
+  enabled: false
+  # aws, gce, azure or auto: whose metadata service to ask for notices.
+  cloud: ""
+  # In place of that cloud's own address.
+  metadataUrl: ""
+  # labeltainter's variables, such as {TAINT_WITH_NOSCHEDULE_KEY: pool}.
+  labeltainter: {}
+  # Or the name of its ConfigMap, in the release's namespace.
+  labeltainterConfigMap: ""
+  # Applies only with `cloud`. Pods often cannot reach the metadata service.
+  hostNetwork: true
+  port: 9746
+  resources:
+    requests: {cpu: 1m, memory: 10Mi}
+    limits: {memory: 64Mi}
+  tolerations:
+    - operator: Exists
+  nodeSelector:
+    kubernetes.io/os: linux
+  affinity: {}
+  serviceAccountAnnotations: {}
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+# What is done about a notice, by the agent and by the controller. Other variables of
+# aws-node-termination-handler go in their `extraEnv`.
+notices:
+  # NoSchedule, PreferNoSchedule or NoExecute. Setting it adds the taint to every drain.
+  taintEffect: ""
+  # By kind, such as {Rebalance: [cordon], Preemption: [drain, taint-noexecute]}.
+  actions: {}
+  # How long before maintenance to act, such as 30m. Empty: 15m.
+  maintenanceLead: ""
+  # A Secret with WEBHOOK_URL, and any other WEBHOOK_ variables: each notice is posted there.
+  webhookSecret: ""
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
