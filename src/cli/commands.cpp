@@ -20,7 +20,7 @@ Exit status: 0 on success, 1 on failure or bad input, 2 on wrong usage.)",
                    "How log lines look; json unless on a terminal",
                    &globals.log_format,
                    {"text", "json"}}},
-      .subcommands = {}};
+      .subcommands = {convert_command(), export_command()}};
 }
 
 }  // namespace nodemark::cli

@@ -8,4 +8,7 @@ namespace nodemark::cli {
 // The whole tree, with the global options bound to `globals`.
 Command root_command(Globals& globals);
 
+Command convert_command();
+Command export_command();
+
 }  // namespace nodemark::cli

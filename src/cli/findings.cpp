@@ -1,6 +1,7 @@
 #include "cli/findings.h"
 
 #include "base/text.h"
+#include "base/yaml.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 
@@ -8,6 +9,13 @@ namespace nodemark::cli {
 
 void report_warning(std::string_view message) {
   print(cat("warning: ", printable(message), "\n"), stderr);
+}
+
+void print_objects(std::span<const json::value> objects) {
+  std::string_view separator;
+  for (const json::value& object : objects) {
+    print(cat(std::exchange(separator, "---\n"), to_yaml(object)));
+  }
 }
 
 bool report_findings(const Findings& findings) {

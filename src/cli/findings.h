@@ -1,3 +1,4 @@
+// Output of the commands that read and write rule files.
 #pragma once
 
 #include "formats/object_files.h"
@@ -6,6 +7,9 @@ namespace nodemark::cli {
 
 // Prints the warnings and then the problems on standard error. True if there was no problem.
 bool report_findings(const Findings& findings);
+
+// As YAML documents on standard output.
+void print_objects(std::span<const json::value> objects);
 
 void report_warning(std::string_view message);
 

@@ -51,12 +51,11 @@ class Collector {
     if (const RuleKind* kind = rule_kind_of(object)) {
       CompiledRule compiled = compile_rule(*kind, object.value());
       check_metadata(Field(object.value(), compiled.problems)["metadata"]);
-      add(object, std::move(compiled.rule), compiled.ignored);
       report(object, compiled.problems, compiled.ignored);
-      if (!compiled.problems.empty()) files_.rules.pop_back();
+      if (compiled.problems.empty()) add(object, std::move(compiled.rule), kind);
     } else if (is_labeltainter_config(object.value())) {
       Labeltainter settings = read_labeltainter_config(object.value());
-      for (LabeltainterItem& item : settings.items) add(object, std::move(item.rule), {});
+      for (LabeltainterItem& item : settings.items) add(object, std::move(item.rule), nullptr);
       report(object, settings.problems, settings.ignored);
     } else if (const std::optional<Problem> problem = misspelling_in(object)) {
       files_.problems.push_back(object.locate(*problem));
@@ -78,11 +77,10 @@ class Collector {
   }
 
  private:
-  void add(const FileObject& object, Rule rule, const std::vector<Problem>& ignored) {
+  void add(const FileObject& object, Rule rule, const RuleKind* kind) {
     std::string name(split(rule.source, '/').back());
-    const JsonView metadata = object.value()["metadata"];
-    files_.rules.push_back({std::move(rule), std::move(name), object.locate({}), ignored,
-                            metadata ? *metadata.value() : json::value()});
+    files_.rules.push_back({std::move(rule), std::move(name), object.locate({}), kind,
+                            kind != nullptr ? object.document.value : json::value()});
   }
 
   void report(const FileObject& object, const std::vector<Problem>& problems,

@@ -13,8 +13,8 @@ struct FileRule {
   Rule rule;         // Its source is the one that it would have in a cluster, or in an agent.
   std::string name;  // The last part of the source. Rules of different kinds may share one.
   Finding place;     // The object that it came from, with no problem in it.
-  std::vector<Problem> ignored;  // Also among the warnings.
-  json::value metadata;
+  const RuleKind* kind = nullptr;  // Null for an item of labeltainter.
+  json::value object;              // Null for the same.
 };
 
 struct RuleFiles : Findings {

@@ -18,3 +18,5 @@ foreach(layer base model plan formats net kube cloud webhook control cli)
     add_dependencies(unit ${layer}_test)
   endif()
 endforeach()
+# What a format means is what the planner makes of it.
+target_link_libraries(formats_test plan)

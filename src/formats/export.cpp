@@ -1,0 +1,197 @@
+#include "formats/export.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "formats/rule_parts.h"
+#include "formats/write_rule.h"
+#include "model/ledger.h"
+
+namespace nodemark {
+namespace {
+
+using Mark = std::pair<MarkKey, Atom>;
+using Members = std::vector<std::size_t>;  // Indexes of nodes, ascending.
+
+// They describe one machine or one moment, and would do harm on another.
+constexpr const char* kPassingTaints[] = {"*ByClusterAutoscaler", "*OfClusterAutoscaler",
+                                          "karpenter.sh/*", "nodemark.io/*",
+                                          "aws-node-termination-handler/*"};
+constexpr const char* kMachineAnnotations[] = {"*alpha.kubernetes.io/*", "*volume*.kubernetes.io/*",
+                                               "kubectl.kubernetes.io/*", "karpenter.*/*-hash*"};
+// Such as karpenter.sh/nodepool, eks.amazonaws.com/nodegroup and cloud.google.com/gke-nodepool.
+constexpr const char* kPoolLabels[] = {"*pool", "*pool-name", "*group", "*group-name"};
+
+template <typename Globs>
+bool matches_any(const Globs& globs, const Atom& key) {
+  return std::ranges::any_of(globs, [text = key.str()](const std::string& glob) {
+    return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+  });
+}
+
+bool is_managed(const MarkKey& key) {
+  return !check_writable(key.kind, key.name) ||
+         (key.kind == MarkKind::kTaint && matches_any(kPassingTaints, key.name)) ||
+         (key.kind == MarkKind::kAnnotation && matches_any(kMachineAnnotations, key.name));
+}
+
+std::vector<Mark> marks_of(const Node& node) {
+  std::vector<Mark> marks;
+  for (const auto& [key, value] : node.labels) marks.emplace_back(MarkKey::label(key), value);
+  for (const Taint& taint : node.taints) {
+    marks.emplace_back(MarkKey::taint(taint.key, taint.effect), taint.value);
+  }
+  for (const auto& [key, value] : node.annotations) {
+    marks.emplace_back(MarkKey::annotation(key), value);
+  }
+  return marks;
+}
+
+// A mark from `apply` or an agent is worth a rule; one that a stored rule or a passing state holds
+// is not.
+bool is_held(const Holding* holding) {
+  if (holding == nullptr) return false;
+  const std::string_view source = holding->winner().source;
+  return holding->winner().role != Claim::Role::kMark ||
+         !(source.starts_with("File/") || source.starts_with("Agent/"));
+}
+
+class Exporter {
+ public:
+  Exporter(std::span<const Node> nodes, const ExportOptions& options)
+      : nodes_(nodes), options_(options) {}
+
+  Export run() && {
+    std::map<Members, std::vector<Mark>> groups;
+    for (auto& [mark, members] : gather()) groups[std::move(members)].push_back(mark);
+    const std::vector<Atom> labels = selecting_labels();
+    for (const auto& [members, marks] : groups) {
+      const NodeSelector selector = select(members, marks, labels);
+      for (std::size_t first = 0; first < marks.size(); first += kMostEntries) {
+        emit(selector,
+             std::span(marks).subspan(first, std::min(kMostEntries, marks.size() - first)));
+      }
+    }
+    warn(managed_, "Kubernetes or another controller manages");
+    warn(held_, "a rule already holds");
+    if (!by_name_.empty()) {
+      out_.warnings.push_back(cat(some_of(by_name_), ": no pool label tells these nodes from the ",
+                                  "others, so they are selected by name, and a replacement with ",
+                                  "another name gets nothing; give --by LABEL, or edit `nodes`"));
+    }
+    return std::move(out_);
+  }
+
+ private:
+  std::map<Mark, Members> gather() {
+    std::map<Mark, Members> holders;
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      const Ledger ledger = read_ledger(nodes_[i]).value_or(Ledger());
+      for (const Mark& mark : marks_of(nodes_[i])) {
+        if (!matches_any(options_.globs, mark.first.name)) continue;
+        if (is_managed(mark.first)) {
+          managed_.insert(describe(mark.first));
+        } else if (is_held(ledger.find(mark.first))) {
+          held_.insert(describe(mark.first));
+        } else {
+          holders[mark].push_back(i);
+        }
+      }
+    }
+    return holders;
+  }
+
+  // A label that is itself exported is not one that a replacement will bring.
+  std::vector<Atom> selecting_labels() const {
+    if (!options_.by.empty()) return {options_.by.begin(), options_.by.end()};
+    std::set<Atom> keys;
+    for (const Node& node : nodes_) {
+      for (const auto& [key, value] : node.labels) keys.insert(key);
+    }
+    std::erase_if(keys, [&](const Atom& key) {
+      return !matches_any(kPoolLabels, key) || matches_any(options_.globs, key);
+    });
+    return {keys.begin(), keys.end()};
+  }
+
+  // The label's values on the members, if those select no other node and miss none.
+  std::vector<Atom> values_that_select(const Members& members, const Atom& label) const {
+    std::set<Atom> values;
+    for (const std::size_t member : members) {
+      const std::optional<Atom> value = nodes_[member].labels.get(label);
+      if (!value) return {};
+      values.insert(*value);
+    }
+    const auto selected = std::ranges::count_if(nodes_, [&](const Node& node) {
+      const std::optional<Atom> value = node.labels.get(label);
+      return value && values.contains(*value);
+    });
+    if (selected != std::ssize(members)) return {};
+    return {values.begin(), values.end()};
+  }
+
+  NodeSelector select(const Members& members, std::span<const Mark> marks,
+                      std::span<const Atom> labels) {
+    // A taint that every pool has today should not surprise tomorrow's.
+    const bool everywhere = members.size() == nodes_.size();
+    const auto is_taint = [](const Mark& mark) { return mark.first.kind == MarkKind::kTaint; };
+    if (everywhere && options_.by.empty() && std::ranges::none_of(marks, is_taint)) return {};
+    for (const Atom& label : labels) {
+      const std::vector<Atom> values = values_that_select(members, label);
+      if (values.size() == 1) return {.labels = {{label, values.front()}}};
+      if (!values.empty()) return any_of_values(FieldPath::label(label), values);
+    }
+    if (everywhere && members.size() > 1) return {};
+    std::vector<Atom> names;
+    for (const std::size_t member : members) names.push_back(nodes_[member].name);
+    std::ranges::sort(names);
+    by_name_.push_back(describe(marks.front().first));
+    return any_of_values(FieldPath(), names);
+  }
+
+  static NodeSelector any_of_values(const FieldPath& path, std::span<const Atom> values) {
+    std::vector<Term> terms;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i % kMostValues == 0) terms.push_back({Requirement{path}});
+      terms.back().front().values.push_back(values[i]);
+    }
+    return {.terms = std::move(terms)};
+  }
+
+  void emit(const NodeSelector& selector, std::span<const Mark> marks) {
+    Rule rule{.nodes = selector};
+    std::string identity;
+    for (const auto& [key, value] : marks) {
+      rule.marks.push_back({MarkSpec::Action::kSet, key.kind, Template::literal(key.name),
+                            Template::literal(value), key.effect});
+      identity += cat(describe(key), "=", value, "\n");
+    }
+    const auto& [key, value] = marks.front();
+    const std::string name =
+        make_object_name(cat(split(key.name, '/').back(), "-", value), identity);
+    out_.objects.emplace_back(write_node_rule(name, rule));
+  }
+
+  void warn(const std::set<std::string>& keys, std::string_view why) {
+    const std::vector<std::string> listed(keys.begin(), keys.end());
+    if (!keys.empty()) out_.warnings.push_back(cat("left out what ", why, ": ", some_of(listed)));
+  }
+
+  std::span<const Node> nodes_;
+  const ExportOptions& options_;
+  std::set<std::string> managed_, held_;
+  std::vector<std::string> by_name_;
+  Export out_;
+};
+
+}  // namespace
+
+Export export_marks(std::span<const Node> nodes, const ExportOptions& options) {
+  return Exporter(nodes, options).run();
+}
+
+}  // namespace nodemark
