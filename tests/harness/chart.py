@@ -30,8 +30,8 @@ class Helm:
     def render(self, values: Object) -> dict[str, Object]:
         """The objects, by "Kind/name"."""
         text = self.run("template", "nodemark", CHART, values=values).stdout
-        objects = filter(None, yaml.load_all(text, yaml.CSafeLoader))
-        return {f"{o['kind']}/{o['metadata']['name']}": o for o in objects}
+        objects = yaml.load_all(text, yaml.CSafeLoader)
+        return {f"{o['kind']}/{o['metadata']['name']}": o for o in objects if o}
 
     def deploy(self, values: Object, *flags: str, chart: Path = CHART) -> str:
         """Installs or upgrades, and returns what Helm prints."""

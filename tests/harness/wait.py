@@ -43,7 +43,7 @@ def wait_until(probe: Callable[[], T | None], what: str = "", timeout: float = P
     return value
 
 
-def wait_equal(probe: Callable[[], T], wanted: T, timeout: float = PATIENCE) -> None:
+def wait_equal(probe: Callable[[], object], wanted: object, timeout: float = PATIENCE) -> None:
     __tracebackhide__ = True
     _poll(probe, lambda v: v == wanted, lambda: f"{wanted!r} in {_describe(probe, '')}", timeout)
 

@@ -99,6 +99,9 @@ class Machine(Identity):
         network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
         (self.folder / "network/pods.conflist").write_text(json.dumps(network))
         (self.folder / "kubelet.json").write_text(json.dumps(self._kubelet_settings()))
+        audit = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"]}
+        rules = [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]
+        (self.folder / "audit.json").write_text(json.dumps({**audit, "rules": rules}))
         (self.folder / "containerd.toml").write_text(f"""
             version = 2
             [plugins."io.containerd.grpc.v1.cri"]
@@ -163,6 +166,7 @@ class Machine(Identity):
             *("--etcd-servers=http://127.0.0.1:2379", "--secure-port=443"),
             *(f"--advertise-address={ADDRESS}", f"--service-cluster-ip-range={SERVICE}/24"),
             *api_server_security(self._authority, self._serving),
+            *("--audit-policy-file=audit.json", "--audit-log-path=audit.log"),
             "--enable-aggregator-routing",  # Webhooks are called at their pods' addresses.
             f"--kubelet-client-certificate={self._admin.certificate}",
             f"--kubelet-client-key={self._admin.key}",
@@ -221,3 +225,7 @@ class Machine(Identity):
 
     def logs(self, pod: str, namespace: str) -> str:
         return self.raw("GET", self.path("pods", f"{pod}/log", namespace))[1].decode()
+
+    def audit(self) -> list[Object]:
+        """Every request that a service account has made."""
+        return [json.loads(line) for line in (self.folder / "audit.log").read_text().splitlines()]
