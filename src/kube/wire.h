@@ -10,6 +10,9 @@
 
 namespace nodemark::kube::wire {
 
+// What every answer starts with.
+inline constexpr std::string_view kMagic{"k8s\0", 4};
+
 // Of `bytes` and `integer`, the one that the field's wire type does not fill stays empty.
 struct Field {
   std::uint32_t number = 0;
@@ -54,7 +57,6 @@ auto guarded(auto&& read) -> decltype(read()) {
 
 // The bare message inside the envelope that every answer has.
 inline Result<std::string_view> unwrap(std::string_view body) {
-  constexpr std::string_view kMagic{"k8s\0", 4};
   if (!body.starts_with(kMagic)) {
     return fail(cat("the answer is not Kubernetes protobuf: ", quote(body)));
   }
