@@ -1,7 +1,5 @@
 #include "net/proxy.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include "base/encoding.h"
@@ -13,14 +11,6 @@
 namespace nodemark::net {
 using namespace std::string_literals;
 namespace {
-
-// 4 or 16 bytes; empty if the text is not an IP address.
-std::string address_bytes(std::string_view text) {
-  const std::string terminated(text);
-  std::string bytes(16, '\0');
-  if (inet_pton(AF_INET, terminated.c_str(), bytes.data()) == 1) return bytes.substr(0, 4);
-  return inet_pton(AF_INET6, terminated.c_str(), bytes.data()) == 1 ? bytes : "";
-}
 
 bool in_network(std::string_view address, std::string_view cidr) {
   const std::size_t slash = cidr.find('/');

@@ -1,5 +1,7 @@
 #include "net/url.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
@@ -50,6 +52,13 @@ std::string Url::authority() const {
 
 std::string Url::target() const {
   return cat(path.empty() ? "/" : path, query.empty() ? "" : "?", query);
+}
+
+std::string address_bytes(std::string_view text) {
+  const std::string terminated(text);
+  std::string bytes(16, '\0');
+  if (inet_pton(AF_INET, terminated.c_str(), bytes.data()) == 1) return bytes.substr(0, 4);
+  return inet_pton(AF_INET6, terminated.c_str(), bytes.data()) == 1 ? bytes : "";
 }
 
 std::string percent_encode(std::string_view text) {

@@ -26,6 +26,9 @@ struct Url {
   std::string target() const;
 };
 
+// 4 or 16 bytes; empty if the text is not an IP address.
+std::string address_bytes(std::string_view text);
+
 // Encodes all but letters, digits and "-_.~".
 std::string percent_encode(std::string_view text);
 
