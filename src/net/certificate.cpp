@@ -31,8 +31,8 @@ void add_names(X509* certificate, const std::vector<std::string>& names) {
   const Owned<GENERAL_NAMES> list(GENERAL_NAMES_new(), GENERAL_NAMES_free);
   for (const std::string& name : names) {
     GENERAL_NAME* entry =
-        a2i_GENERAL_NAME(nullptr, nullptr, nullptr, address_bytes(name).empty() ? GEN_DNS : GEN_IPADD,
-                         name.c_str(), 0);
+        a2i_GENERAL_NAME(nullptr, nullptr, nullptr,
+                         address_bytes(name).empty() ? GEN_DNS : GEN_IPADD, name.c_str(), 0);
     must(entry != nullptr && sk_GENERAL_NAME_push(list.get(), entry) > 0);
   }
   must(X509_add1_ext_i2d(certificate, NID_subject_alt_name, list.get(), 0, 0) == 1);

@@ -13,4 +13,8 @@ std::string_view find_header(const Headers& headers, std::string_view name) {
   return {};
 }
 
+Response text_response(int status, std::string_view line) {
+  return {status, {{"Content-Type", "text/plain; charset=utf-8"}}, std::string(line) + "\n"};
+}
+
 }  // namespace nodemark::net

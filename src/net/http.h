@@ -26,4 +26,7 @@ struct Response {
   std::string body;
 };
 
+// One line of plain text.
+Response text_response(int status, std::string_view line);
+
 }  // namespace nodemark::net

@@ -26,10 +26,6 @@ constexpr std::size_t kLargestBody = std::size_t{4} << 20U;
 constexpr std::size_t kOrdinaryBody = std::size_t{64} << 10U;
 constexpr std::size_t kBodyBudget = 2 * kLargestBody;
 
-Response refusal(int status, std::string_view why) {
-  return {status, {{"Content-Type", "text/plain; charset=utf-8"}}, cat(why, "\n")};
-}
-
 // In order of preference.
 Result<std::vector<Tcp::endpoint>> endpoints_of(std::string_view address) {
   const std::size_t colon = address.rfind(':');
@@ -70,17 +66,17 @@ struct Service {
 
 Task<tl::expected<Request, Response>> read_request(Service& service, MessageReader& reader) {
   Result<Head> head = co_await reader.read_head();
-  if (!head) co_return tl::unexpected(refusal(400, head.error().message));
+  if (!head) co_return tl::unexpected(text_response(400, head.error().message));
   Request request{std::move(head->method), std::move(head->target), std::move(head->headers)};
   std::optional<Response> refused;
   while (!refused) {
     if (head->content_length.value_or(request.body.size()) > kLargestBody) {
-      refused = refusal(413, "the body is larger than 4 MiB");
+      refused = text_response(413, "the body is larger than 4 MiB");
     } else if (request.body.size() > kOrdinaryBody && service.buffered > kBodyBudget) {
-      refused = refusal(503, "too many large requests at once");
+      refused = text_response(503, "too many large requests at once");
     } else {
       const Result<std::string_view> piece = co_await reader.read_body();
-      if (!piece) refused = refusal(400, piece.error().message);
+      if (!piece) refused = text_response(400, piece.error().message);
       if (!piece || piece->empty()) break;
       request.body += *piece;
       service.buffered += piece->size();

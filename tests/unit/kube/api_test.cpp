@@ -35,8 +35,9 @@ class ApiTest : public testing::Test {
   // Its token is the number of times that it has run.
   std::unique_ptr<Api> connect_with_plugin() {
     const std::string script = folder.write(
-        "login", cat(R"(echo >>"$0.runs"; printf '{"kind": "ExecCredential", "apiVersion": ")",
-                     kPluginVersion, R"sh(", "status": {"token": "%s"}}' "$(wc -l <"$0.runs")")sh"));
+        "login",
+        cat(R"(echo >>"$0.runs"; printf '{"kind": "ExecCredential", "apiVersion": ")",
+            kPluginVersion, R"sh(", "status": {"token": "%s"}}' "$(wc -l <"$0.runs")")sh"));
     return connect(cat("exec: {apiVersion: ", kPluginVersion,
                        ", interactiveMode: Never, command: sh, args: [", script, "]}"));
   }

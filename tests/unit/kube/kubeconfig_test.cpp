@@ -38,8 +38,9 @@ TEST_F(Kubeconfig, TakesEachEntryWholeFromTheFirstFileThatHasIt) {
   const std::string first = folder.write("a/config", R"(
 users: [{name: u, user: {tokenFile: token}}]
 contexts: [{name: other, context: {cluster: c, namespace: ops}}])");
-  const std::string second = write("b/config", "server: 'https://b/k8s/', certificate-authority: ca",
-                                   "client-certificate: crt, client-key: key");
+  const std::string second =
+      write("b/config", "server: 'https://b/k8s/', certificate-authority: ca",
+            "client-certificate: crt, client-key: key");
   variables["KUBECONFIG"] = cat(folder.path, "/missing::", first, ":", second);
   const Config config = load().value();
   EXPECT_EQ(config.server.path, "/k8s");
@@ -88,7 +89,8 @@ TEST_F(Kubeconfig, PrefersItsOwnProxy) {
 
 TEST_F(Kubeconfig, Impersonates) {
   const Config config =
-      load({write("c", "server: a", "as: me, as-groups: [a, b], as-user-extra: {x/y: [z]}")}).value();
+      load({write("c", "server: a", "as: me, as-groups: [a, b], as-user-extra: {x/y: [z]}")})
+          .value();
   EXPECT_EQ(config.headers, (net::Headers{{"Impersonate-User", "me"},
                                           {"Impersonate-Group", "a"},
                                           {"Impersonate-Group", "b"},
@@ -124,7 +126,8 @@ TEST_F(Kubeconfig, NamesTheFileAndTheMistakeButNoSecret) {
   };
   for (const Case& c : cases) {
     const std::string file = write("config", c.cluster, c.user);
-    EXPECT_THAT(error({file}), AllOf(HasSubstr(file), HasSubstr(c.error), Not(HasSubstr("hunter2"))));
+    EXPECT_THAT(error({file}),
+                AllOf(HasSubstr(file), HasSubstr(c.error), Not(HasSubstr("hunter2"))));
   }
   EXPECT_THAT(error({folder.write("config", "kind: Pod")}), HasSubstr("not a kubeconfig"));
   EXPECT_THAT(error({folder.write("config", "users: [{name: a}, {name: a}]")}), HasSubstr("twice"));

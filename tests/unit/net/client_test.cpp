@@ -177,8 +177,9 @@ TEST(Client, RefusesBadKeyMaterial) {
   const Url url = loopback_url("https", 1);
   const Certificate own = certificate_for("a");
   EXPECT_THAT(error_of(Client::create({.server = url, .ca_pem = "x"})), HasSubstr("authority"));
-  EXPECT_THAT(error_of(Client::create({url, {}, own.pem, "", own.pem, certificate_for("b").key_pem})),
-              HasSubstr("do not go together"));
+  EXPECT_THAT(
+      error_of(Client::create({url, {}, own.pem, "", own.pem, certificate_for("b").key_pem})),
+      HasSubstr("do not go together"));
 }
 
 Task<> close_soon(Stream& stream) {
@@ -207,7 +208,8 @@ std::string get_through(const Scripted& proxy, const char* scheme, const char* s
   Url url = loopback_url(scheme, proxy.port());
   url.user = "me";
   url.password = "pw";
-  Client client = proxy.client({Url::parse(server).value(), url, proxy.certificate.pem, "127.0.0.1"});
+  Client client =
+      proxy.client({Url::parse(server).value(), url, proxy.certificate.pem, "127.0.0.1"});
   return get(client);
 }
 

@@ -24,7 +24,8 @@ std::shared_ptr<Socket> dial(const Server& server, std::string_view bytes) {
 std::string read_to_end(Socket& socket) {
   std::string all;
   std::string block(4096, '\0');
-  while (const std::size_t size = finish(socket.read(block)).value_or(0)) all.append(block, 0, size);
+  while (const std::size_t size = finish(socket.read(block)).value_or(0))
+    all.append(block, 0, size);
   EXPECT_FALSE(socket.timed_out());
   return all;
 }
@@ -55,9 +56,10 @@ TEST(Server, CarriesLargeBodiesOverTlsAndChangesItsCertificate) {
 
 TEST(Server, AnswersAPipelineInOrderAndHeadWithoutABody) {
   const Server server = Server::listen("localhost:0", echo).value();
-  const auto socket = dial(server,
-                           "POST /1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n"
-                           "HEAD /2 HTTP/1.0\r\nContent-Length: 1\r\n\r\nb");
+  const auto socket =
+      dial(server,
+           "POST /1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n"
+           "HEAD /2 HTTP/1.0\r\nContent-Length: 1\r\n\r\nb");
   EXPECT_EQ(read_to_end(*socket),
             "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nSeen: POST /1\r\n\r\na"
             "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nConnection: close\r\nSeen: HEAD /2\r\n\r\n");
@@ -72,7 +74,8 @@ TEST(Server, RefusesMalformedAndOversizedRequests) {
       {many_headers, "400"},
       {"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", "400"},
       {"POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", "413"},
-      {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffff\r\n" + std::string(5 << 20, 'x'),
+      {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffff\r\n" +
+           std::string(5 << 20, 'x'),
        "413"},
   };
   for (const auto& [request, status] : cases) {
@@ -106,7 +109,8 @@ TEST(Server, SaysWhyItCannotListen) {
 }
 
 TEST(Certificate, ReadsBackWhatWasMade) {
-  const Certificate made = Certificate::make({"a.b.svc", "10.0.0.1", "fd00:0::1"}, Time(1h), Time(9h));
+  const Certificate made =
+      Certificate::make({"a.b.svc", "10.0.0.1", "fd00:0::1"}, Time(1h), Time(9h));
   const Certificate read = Certificate::read(made.pem, made.key_pem).value_or(Certificate());
   EXPECT_THAT(read.names, testing::ElementsAre("a.b.svc", "10.0.0.1", "fd00::1"));
   EXPECT_EQ(read.not_before, Time(1h));
