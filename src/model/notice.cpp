@@ -102,8 +102,10 @@ std::string_view to_string(NoticeKind kind) {
 }
 
 Result<NoticeKind> parse_notice_kind(std::string_view text) {
+  std::string letters = to_lower(trim(text));
+  std::erase_if(letters, [](char c) { return c == '-' || c == '_' || c == ' '; });
   for (const NoticeKind kind : kNoticeKinds) {
-    if (to_lower(text) == to_lower(to_string(kind))) return kind;
+    if (letters == to_lower(to_string(kind))) return kind;
   }
   return fail(cat(quote(text), " is not a kind of notice: use ", join(kKindNames, ", ")));
 }
@@ -113,6 +115,10 @@ std::string_view to_string(Receiver receiver) {
 }
 
 Atom Notice::source() const { return cat("Notice/", to_string(receiver), "/", id); }
+
+bool Notice::urgent() const {
+  return receiver != Receiver::kManual && kind <= NoticeKind::kShutdown;
+}
 
 bool Notice::over(const Node& node, Time now) const {
   const Atom boot = node.boot_id();

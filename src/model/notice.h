@@ -26,7 +26,7 @@ inline constexpr std::array kNoticeKinds{NoticeKind::kPreemption, NoticeKind::kS
                                          NoticeKind::kRebalance,  NoticeKind::kPause};
 
 std::string_view to_string(NoticeKind kind);
-// In any letter case. The error lists the choices.
+// In any letter case, with or without '-', '_' and spaces. The error lists the choices.
 Result<NoticeKind> parse_notice_kind(std::string_view text);
 
 // Who took a notice in, and so who acts on it and ends it: the agent for the metadata service, the
@@ -60,13 +60,15 @@ struct Notice {
 
   // "Notice/RECEIVER/ID".
   Atom source() const;
+  // A provider's word that the machine goes within minutes, ready or not.
+  bool urgent() const;
   // Ended, expired, or from before the node's last boot.
   bool over(const Node& node, Time now) const;
   bool in_force(const Node& node, Time now) const { return from <= now && !over(node, now); }
   bool operator==(const Notice&) const = default;
 };
 
-inline constexpr std::size_t kMostNotices = 32;  // On one node, ended ones included.
+inline constexpr std::size_t kMostNotices = 24;  // On one node, ended ones included.
 
 // The annotation nodemark.io/notices; none if the node lacks it. It fails if the annotation is
 // unreadable, oversized or of a newer version: the caller must then leave it, and what its notices

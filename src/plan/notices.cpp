@@ -1,0 +1,223 @@
+#include "plan/notices.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+#include "model/keys.h"
+
+namespace nodemark {
+namespace {
+
+constexpr Duration kQueueMemory = 14 * 24h;  // SQS keeps no message for longer.
+constexpr Duration kPauseExpiry = 15min;
+constexpr Duration kClockSkew = 30s;
+constexpr std::int64_t kPriority = 1'000'000;  // Above any rule that does not ask for more.
+constexpr std::string_view kActionsAnnotation = "nodemark.io/actions";
+
+bool waits_for_lead(NoticeKind kind) {
+  return kind == NoticeKind::kMaintenance || kind == NoticeKind::kPause;
+}
+
+// One lifecycle action can reach the queue by two routes, under two ids.
+bool same_event(const Notice& a, const Notice& b) {
+  return a.receiver == b.receiver &&
+         (a.id == b.id || (a.hook && !a.hook->token.empty() && a.hook == b.hook));
+}
+
+// Whether a message tells of an end that the machine has already outlived.
+bool is_late(const Notice& notice, const Node& node, Time now) {
+  if (notice.receiver != Receiver::kQueue || !notice.urgent()) return false;
+  if (notice.at && *notice.at + kClockSkew < now) return true;
+  if (node.rebooted > notice.issued + kClockSkew) return true;
+  const Condition* ready = node.find_condition("Ready");
+  return notice.kind == NoticeKind::kShutdown && ready != nullptr && node.ready() &&
+         ready->since > notice.issued + kClockSkew;
+}
+
+// The metadata service has no id for a spot notice, so a machine that was stopped at its deadline
+// and is warned again soon after its start shows the same notice with a new time.
+bool is_new_occurrence(const Notice& stored, const Notice& heard, Time now) {
+  return stored.receiver == Receiver::kAgent && stored.ended && !heard.ended && stored.at &&
+         stored.at <= stored.ended && heard.at > now && stored.provider == "aws";
+}
+
+Notice admit(Notice notice, const NoticePolicy& policy, Time now) {
+  notice.from = now;
+  if (notice.urgent() && !notice.at && policy.drain_time) notice.at = now + *policy.drain_time;
+  if (notice.kind == NoticeKind::kRebalance) {
+    notice.expires =
+        (notice.receiver == Receiver::kQueue ? notice.issued : now) + policy.rebalance_expiry;
+  } else if (notice.kind == NoticeKind::kPause) {
+    notice.expires = std::max(now, notice.at.value_or(now)) + kPauseExpiry;
+  }
+  return notice;
+}
+
+void update(Notice& stored, const Notice& heard, Time now) {
+  if (stored.ended) return;
+  if (heard.ended) {
+    stored.ended = heard.ended;
+  } else if (stored.urgent()) {
+    keep_earliest(stored.at, heard.at);
+  } else if (stored.receiver != Receiver::kQueue || heard.issued > stored.issued) {
+    // Rescheduled or, with no time any more, under way.
+    if (heard.at == stored.at || (!heard.at && stored.at <= now)) return;
+    stored.at = heard.at.value_or(now);
+    stored.issued = heard.issued;
+    if (heard.expires) stored.expires = heard.expires;
+    if (stored.kind == NoticeKind::kPause)
+      stored.expires = std::max(now, *stored.at) + kPauseExpiry;
+  }
+}
+
+void take_in(std::vector<Notice>& notices, const Notice& heard, const Node& node,
+             const NoticePolicy& policy, Time now) {
+  const auto stored =
+      std::ranges::find_if(notices, [&](const Notice& one) { return same_event(one, heard); });
+  if (stored == notices.end()) {
+    // A queue is unordered, so a cancellation may come before what it cancels.
+    if (heard.ended && heard.receiver != Receiver::kQueue) return;
+    Notice fresh = admit(heard, policy, now);
+    const bool expired = fresh.expires && *fresh.expires <= now;
+    if (!is_late(heard, node, now) && !expired) notices.push_back(std::move(fresh));
+  } else if (is_new_occurrence(*stored, heard, now)) {
+    *stored = admit(heard, policy, now);
+  } else {
+    update(*stored, heard, now);
+  }
+}
+
+// Moves the notice on by what the clock and the node say.
+void advance(Notice& notice, const NoticeNews& news, const Node& node, const NoticePolicy& policy,
+             Time now) {
+  if (notice.ended) return;
+  const bool restarted = notice.urgent() && !notice.hook && news.running_since > notice.issued;
+  if (restarted || notice.over(node, now)) {
+    notice.ended = now;
+    return;
+  }
+  if (waits_for_lead(notice.kind) && notice.at) {
+    const Time due = *notice.at - policy.maintenance_lead;
+    if (due > now || notice.from > now) notice.from = std::max(due, now);
+  }
+  if (notice.from > now) {
+    // A reboot before its time is not the one that it tells of.
+    notice.boot_id = {};
+  } else if (notice.boot_id.empty()) {
+    notice.boot_id = node.boot_id();
+  }
+  notice.announced = true;
+  if (std::ranges::count(news.done, notice.id) > 0) notice.done = true;
+}
+
+bool can_forget(const Notice& notice, const NoticeNews& news, Time now) {
+  if (notice.receiver != news.receiver) return false;
+  if (std::ranges::count(news.complete, notice.kind) > 0) {
+    return std::ranges::count(news.received, notice.id, &Notice::id) == 0;
+  }
+  if (!notice.ended) return false;
+  return notice.receiver == Receiver::kManual ||
+         (notice.receiver == Receiver::kQueue && *notice.ended + kQueueMemory <= now);
+}
+
+Atom taint_key(const Notice& notice) {
+  constexpr std::array<std::string_view, kNoticeKinds.size()> kNthKeys{
+      "spot-itn", "asg-lifecycle-termination", "", "scheduled-maintenance",
+      "rebalance-recommendation"};
+  const std::string_view nth = kNthKeys.at(static_cast<std::size_t>(notice.kind));
+  if (notice.provider == "aws" && !nth.empty()) return cat("aws-node-termination-handler/", nth);
+  return cat("nodemark.io/", to_lower(to_string(notice.kind)));
+}
+
+Atom taint_value(const Notice& notice) {
+  std::string_view value = truncate(notice.id, 63);
+  while (value.ends_with('-')) value.remove_suffix(1);
+  return check_value(MarkKind::kTaint, value) ? value : "";
+}
+
+Effect effect_of_taint(const Actions& actions, const NoticePolicy& policy) {
+  const bool soften = actions.spare_pods && policy.taint_effect == Effect::kNoExecute;
+  return soften ? Effect::kNoSchedule : policy.taint_effect;
+}
+
+}  // namespace
+
+std::vector<Notice> settle_notices(std::vector<Notice> stored, const NoticeNews& news,
+                                   const Node& node, const NoticePolicy& policy, Time now) {
+  const auto advance_all = [&] {
+    for (Notice& notice : stored) {
+      if (notice.receiver == news.receiver) advance(notice, news, node, policy, now);
+    }
+  };
+  advance_all();
+  for (const Notice& heard : news.received) take_in(stored, heard, node, policy, now);
+  advance_all();
+  std::erase_if(stored, [&](const Notice& notice) { return can_forget(notice, news, now); });
+  while (stored.size() > kMostNotices) {
+    stored.erase(std::ranges::min_element(stored, {}, [](const Notice& notice) {
+      return std::tuple(!notice.ended, notice.urgent(), notice.hook.has_value(), notice.issued);
+    }));
+  }
+  return stored;
+}
+
+ChosenActions choose_actions(NoticeKind kind, const Node& node, const NoticePolicy& policy) {
+  ChosenActions chosen{policy.on(kind)};
+  const StringMap::value_type* deciding = nullptr;
+  // Keys are sorted, so the one for the kind comes after the general one.
+  for (const auto& entry : node.annotations) {
+    if (!entry.first.view().starts_with(kActionsAnnotation)) continue;
+    const std::string_view suffix = entry.first.view().substr(kActionsAnnotation.size());
+    if (suffix.empty()) {
+      if (chosen.actions.any()) deciding = &entry;
+    } else if (const Result<NoticeKind> named = parse_notice_kind(suffix.substr(1)); !named) {
+      chosen.problems.push_back(cat("annotation ", entry.first, ": ", named.error().message));
+    } else if (*named == kind) {
+      deciding = &entry;
+    }
+  }
+  if (deciding == nullptr) return chosen;
+  if (const Result<Actions> own = parse_actions(deciding->second)) {
+    chosen.actions = *own;
+  } else {
+    chosen.problems.push_back(cat("annotation ", deciding->first, ": ", own.error().message));
+  }
+  return chosen;
+}
+
+Rule notice_rule(const Notice& notice, const Actions& actions, const NoticePolicy& policy) {
+  Rule rule{.source = notice.source(),
+            .cordon = actions.cordon || actions.drain,
+            .drain = actions.drain,
+            .disruption = {.max_nodes = policy.max_nodes,
+                           .delete_local_data = policy.delete_local_data,
+                           .urgent = notice.urgent(),
+                           .deadline = notice.urgent() ? notice.at : std::nullopt,
+                           .grace = policy.pod_grace},
+            .priority = kPriority + (notice.urgent() ? 1 : 0)};
+  const auto add_taint = [&](Effect effect) {
+    rule.marks.push_back({MarkSpec::Action::kSet, MarkKind::kTaint,
+                          Template::literal(taint_key(notice)),
+                          Template::literal(taint_value(notice)), effect});
+  };
+  const Effect effect = effect_of_taint(actions, policy);
+  if (actions.taint) add_taint(effect);
+  if (actions.taint_no_execute && !(actions.taint && effect == Effect::kNoExecute)) {
+    add_taint(Effect::kNoExecute);
+  }
+  if (actions.exclude_lb) {
+    rule.marks.push_back(
+        {MarkSpec::Action::kSetIfAbsent, MarkKind::kLabel,
+         Template::literal("node.kubernetes.io/exclude-from-external-load-balancers"),
+         Template::literal(notice.provider == "aws" ? "aws-node-termination-handler" : "true")});
+  }
+  return rule;
+}
+
+bool ends_pods(const Actions& actions, const NoticePolicy& policy) {
+  return actions.drain || actions.taint_no_execute ||
+         (actions.taint && effect_of_taint(actions, policy) == Effect::kNoExecute);
+}
+
+}  // namespace nodemark

@@ -1,0 +1,43 @@
+// The life of a node's notices, and the rules that they stand for.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/notice_policy.h"
+#include "model/rule.h"
+
+namespace nodemark {
+
+// What one receiver has heard about one node.
+struct NoticeNews {
+  Receiver receiver = Receiver::kManual;
+  std::vector<Notice> received;  // One with `ended` set is a cancellation.
+  // The kinds of which `received` holds every notice, so that a stored one that it lacks is over.
+  std::vector<NoticeKind> complete;
+  std::optional<Time> running_since;  // The provider saw the machine start then.
+  std::vector<std::string> done;      // The ids whose provider has been told that it may go ahead.
+};
+
+// The notices that the node should carry. Those of other receivers pass through untouched. Taking
+// the same news in again changes nothing, and nothing that has ended comes back.
+std::vector<Notice> settle_notices(std::vector<Notice> stored, const NoticeNews& news,
+                                   const Node& node, const NoticePolicy& policy, Time now);
+
+struct ChosenActions {
+  Actions actions;
+  std::vector<std::string> problems;  // With the node's annotations. The policy then decides.
+};
+
+// The first that is set: nodemark.io/actions.KIND; nodemark.io/actions, for a kind that has any
+// action; the policy.
+ChosenActions choose_actions(NoticeKind kind, const Node& node, const NoticePolicy& policy);
+
+// The rule that carries the actions out. It is meant for the notice's node only, and selects any.
+Rule notice_rule(const Notice& notice, const Actions& actions, const NoticePolicy& policy);
+
+// Whether the rule ends pods, so that there is something to wait for.
+bool ends_pods(const Actions& actions, const NoticePolicy& policy);
+
+}  // namespace nodemark
