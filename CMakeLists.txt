@@ -53,6 +53,8 @@ add_layer(formats model)
 add_layer(net base OpenSSL::SSL ${boost_url_ARCHIVE} ${z_ARCHIVE})
 add_layer(kube model net)
 add_layer(cloud model net ${pugixml_ARCHIVE})
+# g++ 12 sees a mismatch in the way that Asio allocates the frames of some coroutines.
+target_compile_options(cloud PRIVATE -Wno-mismatched-new-delete)
 add_layer(webhook plan kube)
 add_layer(control plan formats kube cloud webhook)
 add_layer(cli control)
