@@ -909,7 +909,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
-  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [labeler.barpilot.io], resources: [labelers], verbs: [list, watch]}
   - {apiGroups: [labeler.barpilot.io], resources: [labelers/status], verbs: [patch]}
   - {apiGroups: [kubebuilder.kube.node.labeler.io], resources: [nodelabelers], verbs: [list, watch]}

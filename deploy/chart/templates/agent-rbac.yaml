@@ -19,7 +19,7 @@ rules:
   {{- if $evicts }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
   {{- if $values.cloud }}
   # For a pod that its budget still holds when the machine is about to go.

@@ -21,7 +21,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   {{- end }}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
-  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- $kinds := dict "noderules" "nodemark.io" "nodelabelers" "kubebuilder.kube.node.labeler.io" "labelers" "labeler.barpilot.io" }}
   {{- range $plural, $group := $kinds }}
   - {apiGroups: [{{ $group }}], resources: [{{ $plural }}], verbs: [list, watch]}
