@@ -14,6 +14,9 @@ constexpr std::array<std::string_view, 4> kLevelNames{"debug", "info", "warning"
 
 Format chosen_format = Format::kText;
 Level least_level = Level::kInfo;
+std::string status_line;
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
 
 std::string json_string(std::string_view text) { return json::serialize(json::string_view(text)); }
 
@@ -30,6 +33,12 @@ std::string render_value(Format format, const Field& field) {
 
 void set_format(Format format) { chosen_format = format; }
 void set_level(Level least) { least_level = least; }
+
+void set_status_line(std::string text) {
+  if (text == status_line) return;
+  status_line = std::move(text);
+  std::fputs(cat(kClearLine, status_line).c_str(), stderr);
+}
 
 std::string render(Format format, Level level, std::string_view message, Fields fields) {
   const std::string_view level_name = kLevelNames.at(static_cast<std::size_t>(level));
@@ -50,7 +59,8 @@ std::string render(Format format, Level level, std::string_view message, Fields 
 
 void write(Level level, std::string_view message, Fields fields) {
   if (level < least_level) return;
-  const std::string line = render(chosen_format, level, message, fields);
+  std::string line = render(chosen_format, level, message, fields);
+  if (!status_line.empty()) line = cat(kClearLine, line, status_line);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -29,6 +29,8 @@ using Fields = std::initializer_list<Field>;
 
 void set_format(Format format);
 void set_level(Level least);
+// Keeps this text on a terminal's last line, below whatever is logged. Empty takes it away.
+void set_status_line(std::string text);
 
 std::string render(Format format, Level level, std::string_view message, Fields fields);
 void write(Level level, std::string_view message, Fields fields);

@@ -53,4 +53,13 @@ Result<Ledger> read_ledger(const Node& node) {
   return ledger;
 }
 
+std::set<Atom> ledger_sources(std::span<const Node> nodes) {
+  std::set<Atom> sources;
+  for (const Node& node : nodes) {
+    for (const Atom& source : read_ledger(node).value_or(Ledger()).sources())
+      sources.insert(source);
+  }
+  return sources;
+}
+
 }  // namespace nodemark

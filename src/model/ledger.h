@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,5 +76,7 @@ Result<Ledger> decode_ledger(std::string_view text);
 
 // The node's ledger; an empty one if it has none, or one that was copied from another node.
 Result<Ledger> read_ledger(const Node& node);
+// Each source that any of the nodes' readable ledgers names.
+std::set<Atom> ledger_sources(std::span<const Node> nodes);
 
 }  // namespace nodemark

@@ -110,20 +110,21 @@ std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, cons
     closed.waits_for = unmet(gate, rules, node, situation, replan_at);
   }
 
-  if (!closed.waits_for.empty()) {
-    const Time since = progress.gated_since.value_or(situation.now);
-    progress.gated_since = since;
-    progress.gate_opened = false;
-    if (!gate.timeout) return closed;
+  if (closed.waits_for.empty()) {
+    progress.gated_since.reset();
+    progress.gate_opened = !gate.always;
+    return std::nullopt;
+  }
+  const Time since = progress.gated_since.value_or(situation.now);
+  if (gate.timeout) {
     const Time expiry = std::max(since, node.birth.time) + *gate.timeout;
     closed.timed_out = situation.now >= expiry;
     if (!closed.timed_out) keep_earliest(replan_at, expiry);
-    if (!closed.timed_out || !gate.open_on_timeout) return closed;
-    if (gate.always) return std::nullopt;  // `gated_since` stays, or it would close again at once.
   }
-  progress.gated_since.reset();
-  progress.gate_opened = !gate.always;
-  return std::nullopt;
+  // An Always gate that its timeout opens stays `gated_since`, or it would close again at once.
+  progress.gate_opened = closed.timed_out && gate.open_on_timeout && !gate.always;
+  progress.gated_since = progress.gate_opened ? std::nullopt : std::optional(since);
+  return closed;
 }
 
 }  // namespace nodemark

@@ -15,7 +15,8 @@ namespace nodemark {
 std::optional<std::string> why_never_opens(const Gate& gate,
                                            std::span<const DaemonSet> daemon_sets);
 
-// The gate of `rule` on `node`, which carries its planned marks; absent if it is open. `carried`
+// The gate of `rule` on `node`, which carries its planned marks; absent if it waits for
+// nothing. With `onTimeout: Open`, one that has timed out is open too. `carried`
 // says whether the node has the taint now. Updates what `progress` remembers of the gate.
 std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, const RuleSet& rules,
                                         const Node& node, bool carried, const Situation& situation,

@@ -137,6 +137,7 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
   }
   plan.report = {outcomes_of(staged, start.ledger, rules, situation), std::move(staged.concerns),
                  std::move(staged.requests), std::move(staged.jobs), std::move(staged.gates)};
+  plan.gates_timed_out = std::move(staged.gates_timed_out);
   plan.replan_at = staged.replan_at;
   return plan;
 }

@@ -12,10 +12,11 @@
 namespace nodemark {
 
 struct NodePlan {
-  Node after;                    // With its marks and ledger as they should be written.
-  std::vector<Change> changes;   // Sorted by key. The ledger is not among them.
-  bool writes = false;           // Whether `after` differs, if only in its ledger.
-  std::vector<MarkKey> repairs;  // The changes that undo another writer's.
+  Node after;                         // With its marks and ledger as they should be written.
+  std::vector<Change> changes;        // Sorted by key. The ledger is not among them.
+  bool writes = false;                // Whether `after` differs, if only in its ledger.
+  std::vector<MarkKey> repairs;       // The changes that undo another writer's.
+  std::vector<Atom> gates_timed_out;  // The sources whose gates are open only for that reason.
   Report report;
   std::optional<Time> replan_at;  // When time alone will change the answer, if ever.
 };

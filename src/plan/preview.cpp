@@ -43,7 +43,7 @@ class Previewer {
     for (const auto& [source, counts] : tallies) {
       if (!counts.known && rules_.releases().cover(source)) add_rule(source);
     }
-    out_.unreadable = tallies[Atom()].concerns.at(std::size_t(Concern::Kind::kBlocked));
+    out_.unreadable = tallies[Atom()].found(Concern::Kind::kBlocked);
     for (const auto& [name, entry] : entries_) add_node(entry);
     name_budgets();
     return std::move(out_);

@@ -97,10 +97,13 @@ class Ordering {
 
 }  // namespace
 
+bool has_prefix(const Atom& source, std::span<const std::string> prefixes) {
+  return std::ranges::any_of(
+      prefixes, [&](const std::string& prefix) { return source.view().starts_with(prefix); });
+}
+
 bool Releases::cover(const Atom& source) const {
-  return sources.contains(source) || std::ranges::any_of(prefixes, [&](const std::string& prefix) {
-           return source.view().starts_with(prefix);
-         });
+  return sources.contains(source) || has_prefix(source, prefixes);
 }
 
 RuleSet::RuleSet(std::vector<Rule> rules, Releases releases) : releases_(std::move(releases)) {

@@ -38,6 +38,7 @@ class RuleSet {
   Releases releases_;
 };
 
+bool has_prefix(const Atom& source, std::span<const std::string> prefixes);
 inline bool is_notice_source(const Atom& source) { return source.view().starts_with("Notice/"); }
 // Whether the source names an object in the cluster: a NodeRule, a NodeLabeler or a Labeler.
 bool is_stored_source(const Atom& source);

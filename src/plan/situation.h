@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "model/rule.h"
@@ -53,7 +54,9 @@ struct Situation {
   std::span<const Pod> pods;           // On this node: at least those of the gates' DaemonSets.
   std::span<const ObjectName> unread;  // DaemonSets whose pods are not known yet.
   std::span<const Rule> notice_rules;  // For this node alone.
-  std::span<const MarkKey> withheld;   // Left as they are for now: refused, or fought over.
+  // The notice sources, by prefix, whose claims end unless they are among `notice_rules`.
+  std::span<const std::string> notice_prefixes;
+  std::span<const MarkKey> withheld;  // Left as they are for now: refused, or fought over.
   const Permits* permits = nullptr;
 
   const Permit& permit(const Atom& source) const {

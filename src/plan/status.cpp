@@ -11,6 +11,8 @@ namespace {
 using Reason = RuleStatus::Reason;
 
 constexpr std::size_t kNamesShown = 3;
+constexpr std::array<std::string_view, 7> kReasons{
+    "Synced", "DryRun", "Progressing", "OverLimit", "Blocked", "Conflict", "Invalid"};
 
 bool has_concern(const Report& report, const Atom& source) {
   return std::ranges::find(report.concerns, source, &Concern::source) != report.concerns.end();
@@ -38,20 +40,18 @@ void count(const Node& node, const Report& report, std::unordered_map<Atom, Tall
     NodeSample& sample = tallies[concern->source].concerns.at(std::size_t(concern->kind));
     sample.add(node.name, concern->message);
   }
+  for (const Request& request : report.requests) ++tallies[request.source].waiting;
   for (const ClosedGate& gate : report.gates) tallies[gate.source].gated.add(node.name);
 }
 
 std::pair<Reason, std::string> judge(const Rule* rule, const Tally& tally,
                                      const std::optional<std::string>& over_limit,
                                      std::span<const DaemonSet> daemon_sets) {
-  const auto found = [&](Concern::Kind kind) -> const NodeSample& {
-    return tally.concerns.at(std::size_t(kind));
-  };
   const auto said = [&](Concern::Kind kind) {
-    return cat("on ", found(kind).describe(), ": ", found(kind).message);
+    return cat("on ", tally.found(kind).describe(), ": ", tally.found(kind).message);
   };
   if (rule != nullptr && rule->dry_run) {
-    const bool invalid = found(Concern::Kind::kInvalid).count > 0;
+    const bool invalid = tally.found(Concern::Kind::kInvalid).count > 0;
     return {Reason::kDryRun, cat("dry run: ", tally.unmarked.describe(), " would ",
                                  rule->pick ? "be candidates" : "change",
                                  invalid ? cat("; ", said(Concern::Kind::kInvalid)) : "")};
@@ -63,7 +63,7 @@ std::pair<Reason, std::string> judge(const Rule* rule, const Tally& tally,
   for (const auto& [kind, reason] : {std::pair(Concern::Kind::kBlocked, Reason::kBlocked),
                                      std::pair(Concern::Kind::kInvalid, Reason::kInvalid),
                                      std::pair(Concern::Kind::kConflict, Reason::kConflict)}) {
-    if (found(kind).count > 0) return {reason, said(kind)};
+    if (tally.found(kind).count > 0) return {reason, said(kind)};
   }
   if (tally.outstanding.count > 0) {
     return {Reason::kProgressing, cat(tally.outstanding.describe(), " still to do")};
@@ -77,10 +77,12 @@ std::pair<Reason, std::string> judge(const Rule* rule, const Tally& tally,
 
 }  // namespace
 
-std::string_view to_string(Reason reason) {
-  constexpr std::array<std::string_view, 7> kNames{
-      "Synced", "DryRun", "Progressing", "OverLimit", "Blocked", "Conflict", "Invalid"};
-  return kNames.at(static_cast<std::size_t>(reason));
+std::string_view to_string(Reason reason) { return kReasons.at(static_cast<std::size_t>(reason)); }
+
+std::optional<Reason> parse_reason(std::string_view text) {
+  const auto* found = std::ranges::find(kReasons, text);
+  if (found == kReasons.end()) return std::nullopt;
+  return Reason(found - kReasons.begin());
 }
 
 void NodeSample::add(const Atom& node, std::string_view said) {

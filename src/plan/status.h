@@ -30,6 +30,7 @@ struct RuleStatus {
 };
 
 std::string_view to_string(RuleStatus::Reason reason);
+std::optional<RuleStatus::Reason> parse_reason(std::string_view text);
 
 // A count of nodes, with the first few by name.
 struct NodeSample {
@@ -44,9 +45,12 @@ struct NodeSample {
 
 struct Tally {
   std::size_t matched = 0, synced = 0, in_force = 0, eligible = 0;
+  std::size_t waiting = 0;  // For the brake.
   bool known = false;
   NodeSample outstanding, unmarked, gated;
   std::array<NodeSample, 3> concerns;  // By Concern::Kind.
+
+  const NodeSample& found(Concern::Kind kind) const { return concerns.at(std::size_t(kind)); }
 };
 
 // By source; under the empty one, the concerns about nodes themselves.

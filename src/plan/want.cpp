@@ -101,8 +101,13 @@ class Pass {
     Progress state = progress_.progress_of(rule.source);
     state.gated_since = before_.ledger.progress_of(rule.source).gated_since;
     const bool applies = gate.always || carried || state.gated_since;
-    if (auto closed = evaluate_gate(rule, gate, rules_, claims_.view(), carried, situation_, state,
-                                    out_.replan_at)) {
+    auto closed = evaluate_gate(rule, gate, rules_, claims_.view(), carried, situation_, state,
+                                out_.replan_at);
+    if (closed && closed->timed_out && gate.open_on_timeout) {
+      closed.reset();
+      out_.gates_timed_out.push_back(rule.source);
+    }
+    if (closed) {
       claims_.add(key, {rule.source, current.value_or(gate.value), rule.priority, false,
                         Claim::Role::kGate});
       out_.gates.push_back(std::move(*closed));
@@ -131,7 +136,8 @@ const Rule* find_rule(const Atom& source, const RuleSet& rules, const Situation&
 
 bool decides(const Atom& source, const RuleSet& rules, const Situation& situation) {
   const Rule* rule = find_rule(source, rules, situation);
-  return rule != nullptr ? !rule->dry_run : rules.releases().cover(source);
+  if (rule != nullptr) return !rule->dry_run;
+  return rules.releases().cover(source) || has_prefix(source, situation.notice_prefixes);
 }
 
 // Repairing drift, or releasing a mark with Keep, changes what the node itself has, which rules
@@ -144,6 +150,7 @@ Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation
   for (int pass = 1; pass < kMostPasses; ++pass) {
     Wanted next = Pass(rules, start.node, wanted, situation, pinned).run();
     const bool settled = next.node == wanted.node && next.ledger == wanted.ledger;
+    next.gates_timed_out = std::move(wanted.gates_timed_out);
     wanted = std::move(next);
     if (settled) return wanted;
   }

@@ -23,6 +23,7 @@ struct Wanted : Draft {
   std::vector<Match> matches;
   std::vector<Concern> concerns;
   std::vector<ClosedGate> gates;
+  std::vector<Atom> gates_timed_out;
   std::optional<Time> replan_at;
 };
 

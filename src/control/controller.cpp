@@ -1,0 +1,62 @@
+#include "control/controller.h"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/metrics.h"
+#include "base/random.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "kube/nodes.h"
+
+namespace nodemark {
+namespace {
+
+metrics::Gauge leader("nodemark_leader", "1 on the replica that writes.");
+
+}  // namespace
+
+ObjectName own_pod(const kube::Api& api) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return {api.default_namespace(), environment_variable("POD_NAME").value_or(host.data())};
+}
+
+Controller::Controller(kube::Api& api, ControllerOptions options)
+    : events_(api, own_pod(api).name.str()),
+      loop_(api, events_, {.nodes = kube::all_nodes(), .own_pod = own_pod(api)}),
+      book_(api, std::move(options.nodelabeler_namespaces),
+            {.changed = [this](RuleSet rules) { loop_.set_rules(std::move(rules)); },
+             .status_changed = [this] { loop_.ask_for_round(); }}),
+      board_(api, events_, loop_, book_) {
+  loop_.may_write = [this] { return !stopping_ && (!election_ || election_->leading()); };
+  loop_.on_round = [this](Fleet fleet) { board_.update(fleet); };
+  probes_.checks = {[this] { return loop_.troubles(); }, [this] { return book_.troubles(); }};
+  probes_.collectors = {[this] {
+    loop_.update_metrics();
+    book_.update_metrics();
+    leader.set(loop_.may_write() ? 1 : 0);
+  }};
+  if (!options.leader_elect) return;
+  election_.emplace(api, api.default_namespace(), "nodemark",
+                    cat(own_pod(api).name, "_", random_hex(4)),
+                    [this](bool leading) { change_role(leading); });
+  probes_.checks.emplace_back([election = &*election_] {
+    const std::string trouble = election->trouble();
+    return trouble.empty() ? std::vector<std::string>() : std::vector{trouble};
+  });
+}
+
+void Controller::change_role(bool leading) {
+  if (!leading) board_.clear();
+  loop_.start_over();
+}
+
+Task<> Controller::stop() {
+  stopping_ = true;
+  if (election_) co_await election_->resign();
+  co_await events_.flush(500ms);
+}
+
+}  // namespace nodemark

@@ -1,0 +1,50 @@
+// The loop over every node, fed by the cluster's rules.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/loop.h"
+#include "control/probes.h"
+#include "control/rule_book.h"
+#include "control/status_board.h"
+#include "kube/lease.h"
+
+namespace nodemark {
+
+// This process, from POD_NAMESPACE and POD_NAME or else the host's name.
+ObjectName own_pod(const kube::Api& api);
+
+struct ControllerOptions {
+  bool leader_elect = false;
+  std::vector<std::string> nodelabeler_namespaces;
+};
+
+// It must outlive the event loop's run.
+class Controller {
+ public:
+  Controller(kube::Api& api, ControllerOptions options);
+
+  Loop& loop() { return loop_; }
+  kube::EventRecorder& events() { return events_; }
+  Probes& probes() { return probes_; }
+  // Null until the rules have been read. A replica that does not lead has them too.
+  const RuleSet* rules() const { return book_.loaded() ? &loop_.rules() : nullptr; }
+
+  // Stops writing and hands over to another replica.
+  Task<> stop();
+
+ private:
+  void change_role(bool leading);
+
+  kube::EventRecorder events_;
+  Loop loop_;
+  RuleBook book_;
+  StatusBoard board_;
+  Probes probes_;
+  std::optional<kube::Election> election_;
+  bool stopping_ = false;
+};
+
+}  // namespace nodemark

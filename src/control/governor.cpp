@@ -1,0 +1,115 @@
+#include "control/governor.h"
+
+#include "kube/pods.h"
+#include "plan/impact.h"
+#include "plan/pick.h"
+
+namespace nodemark {
+namespace {
+
+// For more nodes than this, one pass over all the cluster's pods is cheaper than a list each.
+constexpr std::size_t kMostNodeLists = 64;
+constexpr std::size_t kListsAtOnce = 8;
+
+// A count is taken again in case the pods have left, but seldom when that is dear.
+Duration lifetime_of_count(std::size_t waiters) { return waiters <= kMostNodeLists ? 15s : 300s; }
+
+bool may_end_pods(const Request& request) {
+  return request.drain || !request.taints.empty() || !request.daemon_sets.empty();
+}
+
+}  // namespace
+
+Governor::Governor(kube::Api& api, NodeStore& store, std::function<void(TrackedNode&)> permitted)
+    : api_(api), store_(store), permitted_(std::move(permitted)) {}
+
+void Governor::revise_picks(const RuleSet& rules) {
+  const std::vector<Assessed> fleet = store_.fleet();
+  for (const Rule& rule : rules.rules()) {
+    if (!rule.pick || rule.dry_run) continue;
+    for (const PickChange& change : revise_pick(rule.source, *rule.pick, fleet)) {
+      TrackedNode& tracked = *store_.find(change.node->name);
+      tracked.permits[rule.source].member = change.member;
+      permitted_(tracked);
+    }
+  }
+}
+
+bool Governor::fill_in_pods(std::map<Atom, BrakeQueue>& queues) {
+  Counts kept;
+  uncounted_.clear();
+  for (auto& [name, queue] : queues) {
+    const SteadyTime oldest = steady_now() - lifetime_of_count(queue.waiters.size());
+    for (Waiter& waiter : queue.waiters) {
+      if (!may_end_pods(waiter.request)) continue;
+      const std::pair key(waiter.node, waiter.request.source);
+      const auto found = counts_.find(key);
+      if (found != counts_.end() && found->second.request == waiter.request &&
+          found->second.taken > oldest) {
+        waiter.pods = found->second.pods;
+        kept.insert(counts_.extract(found));
+      } else {
+        uncounted_[key] = {waiter.request};
+      }
+    }
+  }
+  counts_ = std::move(kept);
+  return uncounted_.empty();
+}
+
+void Governor::let_through(const Waiter& waiter) {
+  counts_.erase({waiter.node, waiter.request.source});
+  TrackedNode& tracked = *store_.find(waiter.node);
+  Permit& permit = tracked.permits[waiter.request.source];
+  permit.brake = waiter.is_disruptive() ? Permit::Brake::kCounted : Permit::Brake::kHarmless;
+  permit.occupied = false;
+  permitted_(tracked);
+}
+
+bool Governor::apply_brake() {
+  std::map<Atom, BrakeQueue> queues = brake_queues(store_.fleet());
+  if (!fill_in_pods(queues)) return false;
+  held_.clear();
+  for (const auto& [name, queue] : queues) {
+    const std::optional<std::string> refusal = over_limit(name, queue);
+    if (refusal) held_[name] = *refusal;
+    for (const Waiter& waiter : queue.waiters) {
+      if (!refusal || !waiter.is_disruptive()) let_through(waiter);
+    }
+  }
+  return true;
+}
+
+Task<kube::Reply<>> Governor::survey() {
+  Counts taken = std::exchange(uncounted_, {});
+  std::vector<kube::Collection> lists;
+  for (const auto& [key, count] : taken) {
+    if (lists.size() > kMostNodeLists) break;
+    kube::Collection pods = kube::pods_on(key.first);
+    if (lists.empty() || lists.back().field_selector != pods.field_selector) {
+      lists.push_back(std::move(pods));
+    }
+  }
+  if (lists.size() > kMostNodeLists) lists = {kube::all_pods()};
+
+  const std::function<bool(const Pod&)> count_it = [&](const Pod& pod) {
+    for (auto at = taken.lower_bound({pod.node, {}});
+         at != taken.end() && at->first.first == pod.node; ++at) {
+      at->second.pods += count_disrupted(std::span(&pod, 1), at->second.request);
+    }
+    return false;
+  };
+  kube::Reply<> outcome;
+  const std::function<Task<>(std::size_t)> list = [&](std::size_t index) -> Task<> {
+    if (!outcome) co_return;
+    const auto listed = co_await kube::list_pods(api_, lists[index], count_it);
+    if (!listed) outcome = pass_on(listed);
+  };
+  co_await in_parallel(lists.size(), kListsAtOnce, list);
+  if (!outcome) co_return outcome;
+  for (auto& [key, count] : taken) count.taken = steady_now();
+  counts_.merge(taken);
+  co_return outcome;
+}
+
+}  // namespace nodemark

@@ -1,0 +1,171 @@
+// The loop's work on one node: plan it, queue it, write it.
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/metrics.h"
+#include "control/announce.h"
+#include "control/loop.h"
+#include "control/node_writer.h"
+#include "model/keys.h"
+
+namespace nodemark {
+namespace {
+
+metrics::Counter plans("nodemark_plans_total", "Times that a node was planned.");
+
+// A permit has done its work once the ledger records it. Only the end of a job that waits for
+// NoExecute to take effect is recorded nowhere.
+void drop_spent_permits(Permits& permits, const Report& report) {
+  for (auto& [source, permit] : permits) {
+    const Outcome* outcome = report.outcome(source);
+    if (outcome != nullptr && outcome->outstanding) continue;
+    const bool settled = permit.finished && permit.finished->settling;
+    const bool in_force = outcome != nullptr && outcome->in_force;
+    permit = {.finished = settled && in_force ? permit.finished : std::nullopt};
+  }
+  std::erase_if(permits, [](const auto& entry) { return entry.second == Permit(); });
+}
+
+}  // namespace
+
+Loop::Assessment Loop::plan(TrackedNode& tracked, Time now) {
+  using Mode = Situation::Mode;
+  static const RuleSet kNoRules;
+  const Node& node = tracked.node;
+  const MarkValue notices = node.annotations.get(kNoticesAnnotation);
+  const Briefing briefing = desk != nullptr ? desk->brief(node, now) : Briefing{notices};
+  const auto withheld = tracked.setbacks ? tracked.setbacks->withheld(now) : std::vector<MarkKey>();
+  Situation situation{.now = now,
+                      .mode = options_.braked ? Mode::kLive : Mode::kUnbraked,
+                      .notice_rules = briefing.rules,
+                      .notice_prefixes = briefing.prefixes,
+                      .withheld = withheld,
+                      .permits = &tracked.permits};
+  if (options_.dry_run) situation.mode = Mode::kEndState;
+  if (daemon_sets_) {
+    situation.daemon_sets = daemon_sets_->daemon_sets();
+    situation.pods = daemon_sets_->pods_on(node.name);
+    situation.unread = daemon_sets_->unread();
+  }
+  // No label may change before the DaemonSets are known. Notices need not wait for that.
+  const RuleSet& rules = !daemon_sets_ || daemon_sets_->listed() ? rules_ : kNoRules;
+
+  plans.add();
+  std::optional<Node> noticed;
+  if (briefing.notices != notices) {
+    noticed.emplace(node).annotations.set(kNoticesAnnotation, briefing.notices);
+  }
+  NodePlan planned = plan_node(rules, noticed ? *noticed : node, situation);
+  planned.writes = planned.writes || noticed;
+  keep_earliest(planned.replan_at, briefing.replan_at);
+  const auto is_urgent = [](const Rule& rule) { return rule.disruption.urgent; };
+  return {std::move(planned), std::ranges::any_of(briefing.rules, is_urgent)};
+}
+
+Loop::Assessment Loop::assess(TrackedNode& tracked) {
+  const Time now = wall_now();
+  const Node& node = tracked.node;
+  Assessment assessment = plan(tracked, now);
+  NodePlan& planned = assessment.plan;
+  if (tracked.setbacks) {
+    tracked.setbacks->annotate(planned, now);
+    if (tracked.setbacks->empty()) tracked.setbacks.reset();
+  }
+  drop_spent_permits(tracked.permits, planned.report);
+
+  const bool active = may_write();
+  const std::vector<Job> none;
+  evictor_.assign(node.name, active && !options_.dry_run ? planned.report.jobs : none);
+  evictor_.annotate(node.name, planned.report);
+  alarms_.set(node.name, planned.replan_at);
+  if (planned.replan_at && planned.replan_at == alarms_.next()) alarm_set_.notify_all();
+  if (planned.report != tracked.report) {
+    if (active) announce_report(node, tracked.report, planned.report, events_);
+    tracked.report = planned.report;
+    ask_for_round();
+  }
+  if (active && desk != nullptr) desk->planned(node, planned);
+  planned.writes =
+      planned.writes && active && (!tracked.setbacks || tracked.setbacks->may_write(now));
+  return assessment;
+}
+
+void Loop::reconsider(TrackedNode& tracked, Lane lane) {
+  const Assessment assessment = assess(tracked);
+  if (!assessment.plan.writes) return;
+  if (assessment.urgent) lane = Lane::kUrgent;
+  queue_.add(tracked.node.name, lane);
+  if (lane != Lane::kBulk) prompt_queued_.notify_one();
+  bulk_queued_.notify_one();
+}
+
+Task<> Loop::ring_alarms() {
+  for (;;) {
+    while (const std::optional<Atom> name = alarms_.take_due(wall_now())) {
+      // A retry must not push ahead of nodes that have never had their turn.
+      TrackedNode& tracked = *store_.find(*name);
+      reconsider(tracked, tracked.setbacks ? Lane::kBulk : Lane::kPrompt);
+    }
+    const std::optional<Time> next = alarms_.next();
+    co_await alarm_set_.wait_for(next ? std::min<Duration>(*next - wall_now(), 1min) : 1h);
+  }
+}
+
+Task<> Loop::work(Lane worst) {
+  for (;;) {
+    const std::optional<Atom> name = queue_.take(worst);
+    if (!name) {
+      co_await (worst == Lane::kBulk ? bulk_queued_ : prompt_queued_).wait();
+      continue;
+    }
+    co_await reconcile(*name);
+    queue_.done(*name);
+    if (worst != Lane::kBulk && queue_.waiting(Lane::kBulk) > 0) bulk_queued_.notify_one();
+    if (queue_.idle()) ask_for_round();
+  }
+}
+
+Task<> Loop::reconcile(Atom name) {
+  TrackedNode* tracked = store_.find(name);
+  if (tracked == nullptr) co_return;
+  const auto [planned, urgent] = assess(*tracked);
+  if (!planned.writes) co_return;
+  if (options_.dry_run) {
+    log_changes("dry run: would change", name, planned.changes);
+    co_return;
+  }
+  const Node before = tracked->node;
+  WriteResult result = co_await write_node(api_, before, planned);
+
+  const Time now = wall_now();
+  auto* written = std::get_if<Written>(&result);
+  if (written != nullptr) announce_write(before, planned, events_, now);
+  if (written != nullptr && on_changed && !planned.changes.empty()) on_changed(before);
+  tracked = store_.find(name);
+  if (tracked == nullptr || tracked->node.uid != before.uid) co_return;
+  if (written != nullptr) {
+    // An admission webhook may undo a write, or any part of it, and still let it succeed.
+    const bool undone = written->node.version == before.version;
+    if (undone) {
+      tracked->setbacks_or_new().failed("admission undoes the change", true, urgent, now);
+    } else if (tracked->setbacks || !planned.repairs.empty()) {
+      tracked->setbacks_or_new().written(planned, now);
+    }
+    store(std::move(written->node), false);
+  } else if (auto* overtaken = std::get_if<Overtaken>(&result)) {
+    store(std::move(overtaken->node), false);
+  } else if (const auto* marks = std::get_if<MarksRefused>(&result)) {
+    for (const auto& [change, failure] : marks->refusals) {
+      log::warn("mark refused",
+                {{"node", name}, {"mark", describe(change.key)}, {"error", failure.message}});
+      tracked->setbacks_or_new().refused(change, failure.message, now);
+    }
+  } else {
+    const auto& [failure, refused] = std::get<WriteFailed>(result);
+    log::warn("write failed", {{"node", name}, {"error", failure.message}});
+    tracked->setbacks_or_new().failed(failure.message, refused, urgent, now);
+  }
+  if (written == nullptr || tracked->setbacks) reconsider(*tracked, Lane::kPrompt);
+}
+
+}  // namespace nodemark

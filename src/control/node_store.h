@@ -1,0 +1,47 @@
+// The nodes as last seen, each with what is known about it. It does no I/O and reads no clock.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "control/setbacks.h"
+#include "plan/report.h"
+
+namespace nodemark {
+
+struct TrackedNode {
+  Node node;
+  Report report;
+  Permits permits;
+  std::unique_ptr<Setbacks> setbacks;  // Null while all is well.
+  std::uint32_t listing = 0;           // The last one that was under way or done when it was seen.
+
+  Setbacks& setbacks_or_new();
+};
+
+class NodeStore {
+ public:
+  // Takes in a state unless a newer one is known. Returns the node if anything that rules can read
+  // has changed; null for a heartbeat. `arrived` says that it was seen to be created.
+  TrackedNode* put(Node node, bool arrived, Time now);
+  // Whether that node was here. A newer node of the same name stays.
+  bool erase(const Node& deleted);
+
+  // A list updates nodes in place, so that memory never holds the fleet twice.
+  void begin_listing() { ++listing_; }
+  // Removes and returns the nodes that the list did not have.
+  std::vector<Atom> end_listing();
+
+  TrackedNode* find(const Atom& name);
+  std::vector<Atom> names() const;
+  // Valid until the next change to the store.
+  std::vector<Assessed> fleet() const;
+  std::size_t size() const { return nodes_.size(); }
+
+ private:
+  std::unordered_map<Atom, TrackedNode> nodes_;
+  std::uint32_t listing_ = 0;
+};
+
+}  // namespace nodemark

@@ -1,0 +1,27 @@
+// Runs the loop until it has nothing left to do, for the commands that end by themselves.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "control/loop.h"
+#include "plan/status.h"
+
+namespace nodemark {
+
+struct PassState {
+  std::size_t nodes = 0;
+  std::size_t nodes_left = 0, pods_left = 0;
+  std::map<Atom, RuleStatus> statuses;  // Of each rule, and each release that is unfinished.
+  bool timed_out = false;
+
+  // A conflict is an answer too: the loser has nothing more to do.
+  bool finished() const;
+};
+
+// Fails at once if the nodes cannot be listed or a permission is missing. The loop writes nothing
+// more afterwards.
+Task<Result<PassState>> run_one_pass(Loop& loop, std::optional<Duration> timeout,
+                                     const std::function<void(const PassState&)>& progress);
+
+}  // namespace nodemark

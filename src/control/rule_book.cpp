@@ -1,0 +1,212 @@
+#include "control/rule_book.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "control/probes.h"
+
+namespace nodemark {
+namespace {
+
+using Event = kube::Watch::Event;
+
+// Long enough for Argo CD or Flux to create a renamed rule after deleting the old one.
+constexpr Duration kReleaseDelay = 10s;
+// Deleting a CRD deletes its objects, though no one meant that. They get this long to come back.
+constexpr Duration kRestoreDelay = 5min;
+constexpr Duration kRecheckPause = 2s;
+constexpr Duration kPublishPause = 20ms;
+
+}  // namespace
+
+RuleBook::RuleBook(kube::Api& api, std::vector<std::string> nodelabeler_namespaces,
+                   Handlers handlers)
+    : api_(api), namespaces_(std::move(nodelabeler_namespaces)), handlers_(std::move(handlers)) {
+  for (const RuleKind* kind : kRuleKinds) {
+    Shelf& shelf = shelves_.emplace_back(Shelf{kind});
+    shelf.watch = std::make_unique<kube::Watch>(
+        api, rule_collection(*kind),
+        kube::Watch::Handlers{[&shelf] { shelf.listed.clear(); },
+                              std::bind_front(&RuleBook::take, this, std::ref(shelf)),
+                              [this, &shelf] { end_listing(shelf); },
+                              std::bind_front(&RuleBook::note_failure, this, std::ref(shelf))});
+  }
+  spawn(publish());
+  spawn(release_orphans());
+}
+
+RuleBook::Shelf& RuleBook::shelf_of(const RuleKind* kind) {
+  return *std::ranges::find(shelves_, kind, &Shelf::kind);
+}
+
+void RuleBook::mark_dirty() {
+  dirty_ = true;
+  dirtied_.notify_all();
+}
+
+void RuleBook::forget(const Atom& source) {
+  if (rules_.erase(source) == 0) return;
+  log::info("rule deleted", {{"rule", source}});
+  orphans_[source] = steady_now() + kReleaseDelay;
+  orphaned_.notify_all();
+  mark_dirty();
+}
+
+Result<> RuleBook::take(Shelf& shelf, Event event, std::string_view text) {
+  const Result<json::value> object = parse_json(text);
+  if (!object) return pass_on(object);
+  StoredRule stored = read_stored_rule(*shelf.kind, *object, namespaces_);
+  Rule& rule = stored.compiled.rule;
+  const Atom source = rule.source;
+  if (event == Event::kDeleted) {
+    forget(source);
+    return {};
+  }
+  if (event == Event::kListed) shelf.listed.insert(source);
+  const auto known = rules_.find(source);
+  const bool same = known != rules_.end() && known->second.uid == stored.uid;
+  if (same && known->second.generation == stored.generation) {
+    known->second.posted = std::move(stored.posted);
+    handlers_.status_changed();
+    return {};
+  }
+  const auto version = parse_integer(JsonView(*object)["metadata"]["resourceVersion"].text());
+  rule.birth.order = same ? known->second.compiled.rule.birth.order : version.value_or(0);
+  rules_[source] = std::move(stored);
+  orphans_.erase(source);
+  released_.erase(source);
+  mark_dirty();
+  return {};
+}
+
+void RuleBook::end_listing(Shelf& shelf) {
+  std::vector<Atom> gone;
+  for (const auto& [source, stored] : rules_) {
+    if (stored.address.kind == shelf.kind && !shelf.listed.contains(source)) gone.push_back(source);
+  }
+  for (const Atom& source : gone) forget(source);
+  if (!shelf.answered || shelf.unavailable != 0) {
+    log::info("reading rules", {{"kind", shelf.kind->kind}, {"count", shelf.listed.size()}});
+  }
+  shelf.listed.clear();
+  shelf.logged.clear();
+  shelf.unavailable = 0;
+  shelf.answered = true;
+  mark_dirty();
+}
+
+void RuleBook::note_failure(Shelf& shelf, const kube::Failure& failure) {
+  const bool missing = failure.code == 404;
+  if (missing || failure.code == 403) {
+    shelf.unavailable = failure.code;
+    if (!std::exchange(shelf.answered, true)) mark_dirty();
+  }
+  const auto is_of_kind = [&](const auto& entry) {
+    return RuleAddress::of(entry.first).value_or(RuleAddress()).kind == shelf.kind;
+  };
+  if (missing && std::ranges::any_of(orphans_, is_of_kind)) {
+    shelf.releasable_from = steady_now() + kRestoreDelay;
+  }
+  if (failure.code == 410 || std::exchange(shelf.logged, failure.message) == failure.message)
+    return;
+  if (missing && shelf.kind != &kNodeRule) return;
+  log::warn("cannot read rules; their marks stay as they are",
+            {{"kind", shelf.kind->kind},
+             {"error", missing ? "the CRD is not installed: kubectl apply -f deploy/crds"
+                               : failure.message}});
+}
+
+Task<> RuleBook::publish() {
+  for (;;) {
+    while (!dirty_ || !std::ranges::all_of(shelves_, &Shelf::answered)) co_await dirtied_.wait();
+    std::vector<Rule> valid;
+    for (const auto& [source, stored] : rules_) {
+      if (stored.valid()) valid.push_back(stored.compiled.rule);
+    }
+    dirty_ = false;
+    published_ = true;
+    handlers_.changed(RuleSet(std::move(valid), {released_}));
+    co_await sleep_for(kPublishPause);
+  }
+}
+
+void RuleBook::note_claimants(const std::vector<Atom>& sources) {
+  const std::set<Atom> named(sources.begin(), sources.end());
+  if (std::erase_if(released_, [&](const Atom& source) { return !named.contains(source); }) > 0) {
+    mark_dirty();
+  }
+  std::erase_if(orphans_, [&](const auto& entry) { return !named.contains(entry.first); });
+  for (const Atom& source : sources) {
+    if (rules_.contains(source) || released_.contains(source) || !RuleAddress::of(source)) continue;
+    if (orphans_.emplace(source, steady_now() + kReleaseDelay).second) orphaned_.notify_all();
+  }
+}
+
+Task<bool> RuleBook::is_gone(RuleAddress address) {
+  const RuleKind& kind = *address.kind;
+  Shelf& shelf = shelf_of(&kind);
+  if (!shelf.watch->current()) co_return false;
+  // The object is read first: a CRD in good order afterwards was not the cause of its absence.
+  const kube::Call get_rule{.path = address.path()};
+  const kube::Reply<std::string> object = co_await api_.call(get_rule);
+  if (object || object.error().code != 404) co_return false;
+  const kube::Call get_crd{.path = cat("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/",
+                                       kind.plural, ".", kind.group)};
+  const kube::Reply<std::string> crd = co_await api_.call(get_crd);
+  if (!crd && crd.error().code != 404) {
+    note_failure(shelf,
+                 {.message = cat("cannot check the CRD before a release: ", crd.error().message)});
+    co_return false;
+  }
+  const json::value definition = parse_json(crd.value_or("null")).value_or(nullptr);
+  const JsonView metadata = JsonView(definition)["metadata"];
+  if (!metadata || metadata["deletionTimestamp"])
+    shelf.releasable_from = steady_now() + kRestoreDelay;
+  co_return steady_now() >= shelf.releasable_from;
+}
+
+Task<> RuleBook::release_orphans() {
+  for (;;) {
+    const auto next =
+        std::ranges::min_element(orphans_, {}, [](const auto& e) { return e.second; });
+    if (next == orphans_.end() || steady_now() < next->second) {
+      const bool none = next == orphans_.end();
+      co_await orphaned_.wait_for(none ? 1h
+                                       : std::chrono::ceil<Duration>(next->second - steady_now()));
+      continue;
+    }
+    const Atom source = next->first;
+    const SteadyTime recheck = next->second = steady_now() + kRecheckPause;
+    const RuleAddress address = RuleAddress::of(source).value_or(RuleAddress{&kNodeRule});
+    const bool gone = co_await is_gone(address);
+    // It may have come back meanwhile, and even been deleted again.
+    const auto still = orphans_.find(source);
+    if (!gone || still == orphans_.end() || still->second != recheck) continue;
+    log::info("releasing the marks of a deleted rule", {{"rule", source}});
+    orphans_.erase(still);
+    released_.insert(source);
+    mark_dirty();
+  }
+}
+
+std::vector<std::string> RuleBook::troubles() const {
+  std::vector<std::string> troubles;
+  const bool none_served = std::ranges::all_of(shelves_, &Shelf::unavailable);
+  for (const Shelf& shelf : shelves_) {
+    const bool needed = shelf.kind == &kNodeRule && (shelf.unavailable == 403 || none_served);
+    if (shelf.watch->current() || (shelf.unavailable != 0 && !needed)) continue;
+    troubles.push_back(shelf.unavailable == 404 ? "the NodeRule CRD is not installed"
+                                                : shelf.watch->trouble());
+  }
+  if (troubles.empty() && !published_) troubles.emplace_back("the rules are being read");
+  return troubles;
+}
+
+void RuleBook::update_metrics() const {
+  for (const Shelf& shelf : shelves_) {
+    record_silence(shelf.kind->plural, shelf.unavailable == 0 ? shelf.watch->silence() : 0s);
+  }
+}
+
+}  // namespace nodemark

@@ -1,0 +1,68 @@
+#include "control/work_queue.h"
+
+namespace nodemark {
+
+void WorkQueue::enter(const Atom& name, Lane lane) {
+  lanes_.at(std::size_t(lane)).push_back(name);
+  ++waiting_.at(std::size_t(lane));
+}
+
+void WorkQueue::add(const Atom& name, Lane lane) {
+  State& state = states_[name];
+  if (state.lane && *state.lane <= lane) return;
+  if (!state.taken) {
+    if (state.lane) --waiting_.at(std::size_t(*state.lane));
+    enter(name, lane);
+  }
+  state.lane = lane;
+}
+
+std::optional<Atom> WorkQueue::take(Lane worst) {
+  for (std::size_t index = 0; index <= std::size_t(worst); ++index) {
+    for (std::deque<Atom>& lane = lanes_.at(index); !lane.empty();) {
+      Atom name = std::move(lane.front());
+      lane.pop_front();
+      const auto found = states_.find(name);
+      if (found == states_.end() || found->second.taken || found->second.lane != Lane(index))
+        continue;
+      found->second = {.taken = true};
+      --waiting_.at(index);
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+void WorkQueue::done(const Atom& name) {
+  State& state = states_.at(name);
+  state.taken = false;
+  if (state.lane) {
+    enter(name, *state.lane);
+  } else {
+    states_.erase(name);
+  }
+}
+
+void Alarms::set(const Atom& name, std::optional<Time> time) {
+  if (const auto found = by_name_.find(name); found != by_name_.end()) {
+    by_time_.erase({found->second, name});
+    by_name_.erase(found);
+  }
+  if (!time) return;
+  by_name_[name] = *time;
+  by_time_.emplace(*time, name);
+}
+
+std::optional<Time> Alarms::next() const {
+  if (by_time_.empty()) return std::nullopt;
+  return by_time_.begin()->first;
+}
+
+std::optional<Atom> Alarms::take_due(Time now) {
+  if (by_time_.empty() || by_time_.begin()->first > now) return std::nullopt;
+  const Atom name = by_time_.begin()->second;
+  set(name, std::nullopt);
+  return name;
+}
+
+}  // namespace nodemark

@@ -1,0 +1,59 @@
+// The names of the nodes that need attention. It does no I/O and reads no clock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "base/clock.h"
+#include "model/atom.h"
+
+namespace nodemark {
+
+enum class Lane : std::uint8_t {
+  kUrgent,  // The machine is about to go.
+  kPrompt,  // A node has joined or changed.
+  kBulk     // A rule has changed.
+};
+
+// Holds a name once, in the best lane that it was given, and never hands it out twice at a time.
+class WorkQueue {
+ public:
+  void add(const Atom& name, Lane lane);
+  // The oldest name of the best lane that is no worse than `worst`. Call `done` with it.
+  std::optional<Atom> take(Lane worst);
+  void done(const Atom& name);
+
+  std::size_t waiting(Lane lane) const { return waiting_.at(std::size_t(lane)); }
+  bool idle() const { return states_.empty(); }
+
+ private:
+  struct State {
+    std::optional<Lane> lane;  // Where it waits, or will once it is done.
+    bool taken = false;
+  };
+  void enter(const Atom& name, Lane lane);
+
+  std::unordered_map<Atom, State> states_;
+  // A name that moves to a better lane leaves an entry behind, which `take` passes over.
+  std::array<std::deque<Atom>, 3> lanes_;
+  std::array<std::size_t, 3> waiting_{};
+};
+
+// At most one alarm for each name.
+class Alarms {
+ public:
+  void set(const Atom& name, std::optional<Time> time);
+  std::optional<Time> next() const;
+  // Removes and returns one that is due.
+  std::optional<Atom> take_due(Time now);
+
+ private:
+  std::unordered_map<Atom, Time> by_name_;
+  std::set<std::pair<Time, Atom>> by_time_;
+};
+
+}  // namespace nodemark
