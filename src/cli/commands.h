@@ -5,6 +5,11 @@
 
 namespace nodemark::cli {
 
+Command agent_command();
+Command apply_command();
+Command controller_command();
+Command release_command();
+
 // The whole tree, with the global options bound to `globals`.
 Command root_command(Globals& globals);
 

@@ -1,0 +1,165 @@
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/findings.h"
+#include "cli/pass.h"
+#include "control/controller.h"
+#include "formats/labeltainter.h"
+#include "kube/nodes.h"
+#include "model/keys.h"
+#include "plan/expand.h"
+#include "plan/select.h"
+
+namespace nodemark::cli {
+namespace {
+
+struct Arguments {
+  std::string node, listen;
+  std::string timeout = "10m";
+  bool once = false, ignore_budgets = false;
+};
+
+// Logs why an item gives the node no new taint, once for each reason.
+class ItemLog {
+ public:
+  explicit ItemLog(std::vector<LabeltainterItem> items) : items_(std::move(items)) {}
+
+  void operator()(const Node& node) {
+    const bool first = std::exchange(first_, false);
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      const LabeltainterItem& item = items_[i];
+      const auto say = [&](std::string_view message, const std::string& cause) {
+        log::info(message, {{"node", node.name},
+                            {"variable", item.variable},
+                            {"item", item.text},
+                            {"cause", cause}});
+      };
+      std::vector<Concern> concerns;
+      const std::vector<Wish> wishes = expand_marks(item.rule, node, concerns);
+      if (wishes.empty() || !matches(item.rule.nodes, node)) {
+        if (unmatched_.insert(i).second) say("no match", cat("the node has no ", item.needs));
+        continue;
+      }
+      unmatched_.erase(i);
+      const MarkValue present = get_mark(node, wishes.front().key);
+      if (!first || !present || !wishes.front().value) continue;
+      say("left as it is",
+          cat("the node has ", describe(wishes.front().key), " with the value ", quote(*present)));
+    }
+  }
+
+ private:
+  std::vector<LabeltainterItem> items_;
+  std::set<std::size_t> unmatched_;
+  bool first_ = true;
+};
+
+Result<Atom> node_name(const Arguments& arguments) {
+  const std::string name = !arguments.node.empty()
+                               ? arguments.node
+                               : environment_variable("KUBERNETES_NODE_NAME")
+                                     .value_or(environment_variable("NODE_NAME").value_or(""));
+  if (name.empty()) {
+    return fail("no node is named: give --node, or set NODE_NAME from the pod's spec.nodeName");
+  }
+  if (!is_dns_subdomain(name)) return fail(cat(quote(name), " is not the name of a node"));
+  return name;
+}
+
+RuleSet rules_of(const Labeltainter& settings, const Arguments& arguments) {
+  std::vector<Rule> rules;
+  for (const LabeltainterItem& item : settings.items) {
+    Rule& rule = rules.emplace_back(item.rule);
+    rule.dry_run = false;  // The whole loop runs dry instead, which logs each intended change.
+    rule.disruption.ignore_budgets = arguments.ignore_budgets;
+  }
+  return RuleSet(std::move(rules), {.prefixes = {"Agent/"}});
+}
+
+Task<int> run_once(Loop& loop, const Atom& node, Duration timeout) {
+  const std::function<void(const PassState&)> quiet;
+  const Result<PassState> pass = co_await run_one_pass(loop, timeout, quiet);
+  if (!pass) {
+    const bool about_pods = pass.error().message.find("\"pods") != std::string::npos;
+    co_return report_error(
+        cat(pass.error().message, about_pods ? "\nA NoExecute taint first evicts pods within their "
+                                               "budgets; --ignore-budgets writes it at once."
+                                             : ""));
+  }
+  if (pass->nodes == 0 && !pass->timed_out) {
+    co_return report_error(cat("node ", quote(node), " was not found"));
+  }
+  co_return loop.dry_run() && !pass->timed_out ? kExitOk : report_unfinished(*pass);
+}
+
+Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments) {
+  const Result<Atom> node = node_name(*arguments);
+  if (!node) co_return report_error(node.error().message);
+  const Result<Duration> timeout = parse_duration(arguments->timeout);
+  if (!timeout) co_return report_error(cat("--timeout: ", timeout.error().message), kExitUsage);
+  const Labeltainter settings = read_labeltainter(environment_variable);
+  for (const Problem& problem : settings.ignored) report_warning(to_string(problem));
+  for (const Problem& problem : settings.problems) report_error(to_string(problem));
+  if (!settings.problems.empty()) co_return kExitFailure;
+  const auto api = kube::Api::connect(globals.config);
+  if (!api) co_return report_error(api.error().message);
+
+  kube::EventRecorder events(**api, node->str());
+  // The brake weighs a fleet, and one node is always within its limit.
+  Loop loop(**api, events,
+            {.nodes = kube::one_node(*node),
+             .daemon_sets = false,
+             .braked = false,
+             .dry_run = settings.dry_run,
+             .own_pod = own_pod(**api)});
+  loop.on_node = ItemLog(settings.items);
+  loop.set_rules(rules_of(settings, *arguments));
+  if (arguments->once) co_return co_await run_once(loop, *node, *timeout);
+
+  Probes probes{{[&] { return loop.troubles(); }}, {[&] { loop.update_metrics(); }}};
+  probes.checks.emplace_back([&] {
+    const bool missing = loop.listed() && loop.find(*node) == nullptr;
+    return missing ? std::vector{cat("node ", *node, " was not found")}
+                   : std::vector<std::string>();
+  });
+  Result<net::Server> server;
+  if (!arguments->listen.empty()) server = probes.serve(arguments->listen);
+  if (!server) co_return report_error(cat("--listen: ", server.error().message));
+
+  log::info("agent started", {{"version", version()}, {"node", *node}});
+  co_await termination_signal();
+  loop.may_write = [] { return false; };
+  co_await events.flush(500ms);
+  co_return kExitOk;
+}
+
+}  // namespace
+
+Command agent_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "agent",
+      .summary = "Look after one node, from labeltainter's and the termination handler's settings",
+      .details = R"(Examples:
+  TAINT_WITH_NOSCHEDULE_KEY=pool nodemark agent --node n1 --once    Taint n1 after its label
+  CUSTOM_TAINTS=spot=true:NoSchedule nodemark agent                 Stay up, and follow changes
+
+Variables: TAINT_WITH_{NOSCHEDULE,NOEXECUTE,PREFERNOSCHEDULE}_{KEY,KEYVALUE}, CUSTOM_TAINTS and
+DRY_RUN. It needs no controller and no CRD.)",
+      .options = {{"--node", "NAME", "The node; default: $KUBERNETES_NODE_NAME or $NODE_NAME",
+                   &arguments->node},
+                  {"--once", "", "Exit when the node is marked, as an init container",
+                   &arguments->once},
+                  {"--timeout", "DURATION", "How long --once waits for evictions; default 10m",
+                   &arguments->timeout},
+                  {"--ignore-budgets", "",
+                   "Write NoExecute taints at once, without asking PodDisruptionBudgets",
+                   &arguments->ignore_budgets},
+                  {"--listen", "ADDR", "Serve /metrics, /healthz and /readyz", &arguments->listen}},
+      .run = [arguments](const Globals& globals) { return run_agent(globals, arguments); }};
+}
+
+}  // namespace nodemark::cli

@@ -1,0 +1,65 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/findings.h"
+#include "cli/pass.h"
+#include "formats/rule_files.h"
+
+namespace nodemark::cli {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> files;
+  std::string timeout = "10m";
+};
+
+// Gives each rule its source File/NAME, which two rules of different kinds could share.
+std::vector<Rule> as_file_rules(RuleFiles& files) {
+  std::vector<Rule> rules;
+  std::set<std::string> names;
+  for (const FileRule& read : files.rules) {
+    if (!names.insert(read.name).second) {
+      Finding& finding = files.problems.emplace_back(read.place);
+      finding.problem = {"metadata.name", "another rule has this name; rename one of them"};
+    }
+    Rule& rule = rules.emplace_back(read.rule);
+    rule.source = cat("File/", read.name);
+    rule.birth = Rule().birth;  // A file from `kubectl get` must not make nodes count as joining.
+  }
+  return rules;
+}
+
+Task<int> run_apply(const Globals& globals, std::shared_ptr<Arguments> arguments) {
+  const Result<Duration> timeout = parse_duration(arguments->timeout);
+  if (!timeout) co_return report_error(cat("--timeout: ", timeout.error().message), kExitUsage);
+  RuleFiles files = read_rule_files(arguments->files);
+  RuleSet rules(as_file_rules(files));
+  if (!report_findings(files)) co_return kExitFailure;
+  const auto api = kube::Api::connect(globals.config);
+  if (!api) co_return report_error(api.error().message);
+  co_return co_await run_pass(**api, std::move(rules), true, *timeout);
+}
+
+}  // namespace
+
+Command apply_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return {.name = "apply",
+          .summary = "Mark the nodes once, with no CRD and no controller",
+          .details = R"(Examples:
+  nodemark apply -f rules.yaml                 Mark the nodes, and wait for any evictions
+  nodemark apply -f rules/ --timeout 30m       Every rule in a folder
+  nodemark release File/gpu                    Take back what the rule "gpu" did
+
+Budgets and the brake hold as they do for the controller. Applying an edited rule takes back the
+marks that it no longer has. Exit status: 0 when all is done, 1 otherwise.)",
+          .options = {{.names = "-f,--filename",
+                       .value_name = "FILE",
+                       .help = "A file or folder of rules, or - for standard input",
+                       .target = &arguments->files,
+                       .required = true},
+                      {"--timeout", "DURATION", "How long to wait for evictions; default 10m",
+                       &arguments->timeout}},
+          .run = [arguments](const Globals& globals) { return run_apply(globals, arguments); }};
+}
+
+}  // namespace nodemark::cli

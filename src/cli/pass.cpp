@@ -1,0 +1,68 @@
+#include "cli/pass.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/findings.h"
+#include "cli/terminal.h"
+#include "kube/nodes.h"
+
+namespace nodemark::cli {
+namespace {
+
+using Reason = RuleStatus::Reason;
+
+std::string progress_bar(const PassState& state, std::size_t most_left) {
+  constexpr std::size_t kWidth = 30;
+  const std::size_t done = most_left - state.nodes_left;
+  const std::size_t filled = most_left == 0 ? kWidth : kWidth * done / most_left;
+  return cat("[", std::string(filled, '#'), std::string(kWidth - filled, '.'), "] ", done, "/",
+             count_of(most_left, "node"),
+             state.pods_left > 0 ? cat(", ", count_of(state.pods_left, "pod"), " to go") : "");
+}
+
+}  // namespace
+
+int report_unfinished(const PassState& state) {
+  if (state.timed_out) report_error("the time is up; run it again to go on from here");
+  for (const auto& [source, status] : state.statuses) {
+    const std::string line = cat(source, ": ", to_string(status.reason), ": ", status.message);
+    if (status.reason == Reason::kConflict) {
+      report_warning(line);
+    } else if (!status.ready()) {
+      report_error(line);
+    }
+  }
+  return state.finished() ? kExitOk : kExitFailure;
+}
+
+Task<int> run_pass(kube::Api& api, RuleSet rules, bool braked, Duration timeout) {
+  kube::EventRecorder events(api, "nodemark");
+  Loop loop(api, events, {.nodes = kube::all_nodes(), .braked = braked});
+  std::size_t evicted = 0;
+  loop.on_evicted = [&](const Node&, const Job&, const Pod&) { ++evicted; };
+  std::set<Atom> changed;
+  loop.on_changed = [&](const Node& node) { changed.insert(node.name); };
+  loop.set_rules(std::move(rules));
+
+  std::size_t most_left = 0;
+  const bool on_terminal = is_terminal(stderr);
+  const std::function<void(const PassState&)> progress = [&](const PassState& state) {
+    most_left = std::max({most_left, state.nodes_left, changed.size()});
+    if (on_terminal) log::set_status_line(progress_bar(state, most_left));
+  };
+  const Result<PassState> pass = co_await run_one_pass(loop, timeout, progress);
+  log::set_status_line({});
+  co_await events.flush(1s);
+  if (!pass) co_return report_error(pass.error().message);
+
+  std::string summary;
+  for (const auto& [source, status] : pass->statuses) {
+    if (status.ready()) summary += cat(source, ": ", printable(status.message), "\n");
+  }
+  print(cat(summary, count_of(changed.size(), "node"), " changed, ", count_of(evicted, "pod"),
+            " evicted.\n"));
+  co_return report_unfinished(*pass);
+}
+
+}  // namespace nodemark::cli
