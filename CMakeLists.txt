@@ -16,6 +16,8 @@ option(NODEMARK_TESTS "Configure the unit tests" OFF)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections
                     -fdata-sections -fstack-protector-strong)
+# g++ 12 misreads Asio's coroutine allocator whenever it happens to inline it.
+add_compile_options(-Wno-mismatched-new-delete)
 if(NODEMARK_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -53,8 +55,6 @@ add_layer(formats model)
 add_layer(net base OpenSSL::SSL ${boost_url_ARCHIVE} ${z_ARCHIVE})
 add_layer(kube model net)
 add_layer(cloud model net ${pugixml_ARCHIVE})
-# g++ 12 sees a mismatch in the way that Asio allocates the frames of some coroutines.
-target_compile_options(cloud PRIVATE -Wno-mismatched-new-delete)
 add_layer(webhook plan kube)
 add_layer(control plan formats kube cloud webhook)
 add_layer(cli control)

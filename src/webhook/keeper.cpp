@@ -4,9 +4,6 @@
 #include "base/metrics.h"
 #include "base/text.h"
 
-// g++ 12 inlines one half of Asio's frame allocator, and then takes the halves for a mismatch.
-#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
-
 namespace nodemark::webhook {
 namespace {
 
