@@ -910,11 +910,11 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [labeler.barpilot.io], resources: [labelers], verbs: [list, watch]}
+  - {apiGroups: [labeler.barpilot.io], resources: [labelers], verbs: [get, list, watch]}
   - {apiGroups: [labeler.barpilot.io], resources: [labelers/status], verbs: [patch]}
-  - {apiGroups: [kubebuilder.kube.node.labeler.io], resources: [nodelabelers], verbs: [list, watch]}
+  - {apiGroups: [kubebuilder.kube.node.labeler.io], resources: [nodelabelers], verbs: [get, list, watch]}
   - {apiGroups: [kubebuilder.kube.node.labeler.io], resources: [nodelabelers/status], verbs: [patch]}
-  - {apiGroups: [nodemark.io], resources: [noderules], verbs: [list, watch]}
+  - {apiGroups: [nodemark.io], resources: [noderules], verbs: [get, list, watch]}
   - {apiGroups: [nodemark.io], resources: [noderules/status], verbs: [patch]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

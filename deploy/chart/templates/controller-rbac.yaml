@@ -24,7 +24,7 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- $kinds := dict "noderules" "nodemark.io" "nodelabelers" "kubebuilder.kube.node.labeler.io" "labelers" "labeler.barpilot.io" }}
   {{- range $plural, $group := $kinds }}
-  - {apiGroups: [{{ $group }}], resources: [{{ $plural }}], verbs: [list, watch]}
+  - {apiGroups: [{{ $group }}], resources: [{{ $plural }}], verbs: [get, list, watch]}
   - {apiGroups: [{{ $group }}], resources: [{{ $plural }}/status], verbs: [patch]}
   {{- end }}
   - apiGroups: [apiextensions.k8s.io]
