@@ -20,8 +20,8 @@ Exit status: 0 on success, 1 on failure or bad input, 2 on wrong usage.)",
                    "How log lines look; json unless on a terminal",
                    &globals.log_format,
                    {"text", "json"}}},
-      .subcommands = {controller_command(), agent_command(), apply_command(), release_command(),
-                      convert_command(), export_command()}};
+      .subcommands = {controller_command(), agent_command(), plan_command(), apply_command(),
+                      release_command(), convert_command(), export_command()}};
 }
 
 }  // namespace nodemark::cli

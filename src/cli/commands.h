@@ -15,5 +15,6 @@ Command root_command(Globals& globals);
 
 Command convert_command();
 Command export_command();
+Command plan_command();
 
 }  // namespace nodemark::cli

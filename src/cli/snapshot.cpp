@@ -58,7 +58,8 @@ class SnapshotReader {
     } else if (is("policy", "PodDisruptionBudget")) {
       add(object, kube::read_budget, out_.cluster.budgets);
     } else if (const RuleKind* kind = rule_kind_of(object); kind != nullptr && is_new(object)) {
-      out_.rules.push_back(compile_rule(*kind, object.value()));
+      out_.stored.add(*kind, object.value(), "default");
+      if (std::ranges::count(out_.stored.kinds, kind) == 0) out_.stored.kinds.push_back(kind);
     }
   }
 

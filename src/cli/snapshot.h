@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "control/stored_rules.h"
 #include "formats/object_files.h"
 #include "plan/preview.h"
 
 namespace nodemark::cli {
 
 struct Snapshot : Findings {
-  Cluster cluster;  // Without the pods that no node has taken yet.
-  std::vector<CompiledRule> rules;
+  Cluster cluster;     // Without the pods that no node has taken yet.
+  StoredRules stored;  // A kind counts as listed if there is an object of it.
   bool has_pods = false;
 };
 

@@ -119,8 +119,8 @@ class Converter {
     }
     if (given.rule.pick) {
       differs(given, "spec.size",
-              "becomes `pick`, which takes the nodes that have the marks, but may choose other "
-              "nodes for any places left");
+              "becomes `pick`, which chooses afresh: first the nodes that have the marks, and then "
+              "by name");
     }
   }
 

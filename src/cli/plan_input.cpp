@@ -1,0 +1,82 @@
+#include "cli/plan_input.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/nodes.h"
+#include "kube/pods.h"
+#include "model/ledger.h"
+
+namespace nodemark::cli {
+namespace {
+
+template <typename T>
+Result<> keep(kube::Reply<T> listed, T& in) {
+  if (!listed) return fail(listed.error().message);
+  in = std::move(*listed);
+  return {};
+}
+
+void warn_of_namespace(const FileRule& given, std::vector<std::string>& warnings) {
+  const std::optional<RuleAddress> address = RuleAddress::of(given.rule.source);
+  const std::vector<std::string> obeyed = default_nodelabeler_namespaces("default");
+  if (!address || !address->kind->namespaced) return;
+  if (std::ranges::count(obeyed, address->id.ns.view()) > 0) return;
+  warnings.push_back(cat(given.rule.source, " is obeyed only if ", address->id.ns,
+                         " is the controller's namespace, or among its --nodelabeler-namespaces"));
+}
+
+}  // namespace
+
+Task<Result<Snapshot>> take_snapshot(kube::Api& api) {
+  Snapshot snapshot{.has_pods = true};
+  Cluster& cluster = snapshot.cluster;
+  const kube::Collection nodes = kube::all_nodes(), pods = kube::all_pods();
+  const std::function<bool(const Pod&)> placed = [](const Pod& pod) { return !pod.node.empty(); };
+  // Nodes come before rules, so a rule that a ledger names and the list lacks is truly gone.
+  Result<> read = keep(co_await kube::list_nodes(api, nodes), cluster.nodes);
+  if (read) read = keep(co_await list_stored_rules(api), snapshot.stored);
+  if (read) read = keep(co_await kube::list_daemon_sets(api), cluster.daemon_sets);
+  if (read) read = keep(co_await kube::list_budgets(api), cluster.budgets);
+  if (read) read = keep(co_await kube::list_pods(api, pods, placed), cluster.pods);
+  if (!read) co_return pass_on(read);
+  co_return snapshot;
+}
+
+Proposal propose(std::span<const FileRule> given, const Snapshot& snapshot, bool prune) {
+  Proposal proposal;
+  const std::set<Atom> in_ledgers = ledger_sources(snapshot.cluster.nodes);
+  std::vector<Rule> rules;
+  for (const FileRule& file : given) {
+    Rule& rule = rules.emplace_back(file.rule);
+    const StoredRule* stored = snapshot.stored.find(rule.source);
+    const Atom applied = cat("File/", file.name);
+    // The server keeps an edited rule's creationTimestamp, and ignores that of a new one.
+    rule.birth = stored != nullptr ? stored->compiled.rule.birth : Rule().birth;
+    if (stored == nullptr && in_ledgers.contains(applied) && !proposal.given.contains(applied)) {
+      rule.source = applied;
+    } else if (stored == nullptr || !stored->valid()) {
+      warn_of_namespace(file, proposal.warnings);
+    }
+    proposal.given.insert(rule.source);
+  }
+  Releases releases = snapshot.stored.deleted(snapshot.cluster.nodes);
+  for (const Atom& source : in_ledgers) {
+    if (prune && is_stored_source(source)) releases.sources.insert(source);
+  }
+  for (const StoredRule& stored : snapshot.stored.rules) {
+    const auto& [rule, problems, ignored] = stored.compiled;
+    if (prune || proposal.given.contains(rule.source)) continue;
+    if (stored.valid()) {
+      rules.push_back(rule);
+    } else {
+      proposal.warnings.push_back(
+          cat(rule.source, ": Invalid, so its marks stay: ", to_string(problems.front())));
+    }
+  }
+  for (const Atom& source : proposal.given) releases.sources.erase(source);
+  proposal.rules = RuleSet(std::move(rules), std::move(releases));
+  return proposal;
+}
+
+}  // namespace nodemark::cli

@@ -1,0 +1,197 @@
+#include "cli/plan_output.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace nodemark::cli {
+namespace {
+
+constexpr std::size_t kNamesShown = 10;
+
+json::value value_as_json(const MarkValue& value) {
+  return value ? json::value(value->view()) : json::value();
+}
+
+// As kubectl's label, annotate and taint take it.
+std::string mark_text(const MarkKey& key, const Atom& value) {
+  switch (key.kind) {
+    case MarkKind::kCordon:
+      return "cordon";
+    case MarkKind::kTaint:
+      return cat("taint ", to_string(Taint{key.name, value, key.effect}));
+    case MarkKind::kLabel:
+      return cat("label ", key.name, "=", value);
+    default:
+      return cat("annotation ", key.name, "=", quote(value));
+  }
+}
+
+std::string change_line(const Change& change, const Palette& paint) {
+  const Atom before = change.from.value_or("");
+  std::string text = printable(mark_text(change.key, change.to.value_or(before)));
+  if (!change.to) {
+    text = paint(Colour::kRed, cat("- ", text));
+  } else if (change.from) {
+    text = paint(Colour::kYellow, cat("~ ", text, " (was ", quote(before), ")"));
+  } else {
+    text = paint(Colour::kGreen, cat("+ ", text));
+  }
+  return cat("  ", text, "  ", paint(Colour::kDim, printable(change.source)), "\n");
+}
+
+std::string describe_groups(const Preview& preview, const Palette& paint) {
+  std::map<std::string, std::size_t> places;
+  std::vector<std::pair<const std::string*, std::vector<std::string>>> groups;
+  for (const NodePreview& node : preview.nodes) {
+    std::string lines;
+    for (const Change& change : node.changes) lines += change_line(change, paint);
+    if (node.changes.empty()) lines += "  its drain goes on\n";
+    if (node.over_limit) {
+      lines += cat("  ", paint(Colour::kYellow, "over the limit: what disrupts would wait"), "\n");
+    }
+    const auto [place, is_new] = places.emplace(std::move(lines), groups.size());
+    if (is_new) groups.emplace_back().first = &place->first;
+    groups[place->second].second.push_back(printable(node.node->name));
+  }
+  std::string out;
+  for (const auto& [lines, names] : groups) {
+    const std::string heading =
+        cat(count_of(names.size(), "node"), ": ", some_of(names, kNamesShown));
+    out += cat(paint(Colour::kBold, heading), "\n", *lines, "\n");
+  }
+  return out;
+}
+
+std::string when_of(const PodEviction& eviction, bool over_limit) {
+  std::vector<std::string> budgets;
+  budgets.reserve(eviction.budgets.size());
+  for (const Budget* budget : eviction.budgets) budgets.push_back(budget->id.name.str());
+  std::string when = "at once";
+  if (eviction.fate.after_seconds > 0) {
+    when = cat("after ", eviction.fate.after_seconds, "s, asking no budget");
+  } else if (!budgets.empty()) {
+    when = cat("as budget ", join(budgets, ", "), " allows");
+  } else if (eviction.fate.cause == Fate::Cause::kTaint && !eviction.pod->is_workload()) {
+    when = "when the taint lands";
+  }
+  return over_limit ? cat(when, " (held)") : when;
+}
+
+std::string why_of(const PodEviction& eviction) {
+  const Fate& fate = eviction.fate;
+  if (fate.cause == Fate::Cause::kDaemonSet) {
+    return cat("DaemonSet ", eviction.pod->owner_name, " no longer selects the node");
+  }
+  if (!fate.taint) return "drain";
+  return cat(fate.after_seconds > 0 ? "tolerationSeconds ends for " : "does not tolerate ",
+             to_string(*fate.taint), eviction.pod->mirror ? " (static: it keeps running)" : "");
+}
+
+// `rows` starts with the headings.
+std::string section(std::string_view title, const std::vector<Row>& rows, const Palette& paint) {
+  if (rows.size() == 1) return {};
+  return cat(paint(Colour::kBold, title), "\n", format_table(rows, "  "), "\n");
+}
+
+std::string describe_pods(const Preview& preview, const Palette& paint) {
+  std::vector<Row> going{{"POD", "NODE", "WHEN", "WHY"}}, waiting{{"POD", "NODE", "WHY"}};
+  std::map<ObjectName, std::pair<const Budget*, std::size_t>> asked;
+  std::map<ObjectName, std::vector<std::string>> survivors;
+  for (const NodePreview& node : preview.nodes) {
+    const std::string name = node.node->name.str();
+    for (const PodEviction& eviction : node.evictions) {
+      going.push_back({to_string(eviction.pod->id), name, when_of(eviction, node.over_limit),
+                       why_of(eviction)});
+      for (const Budget* budget : eviction.budgets) {
+        ++asked.try_emplace(budget->id, budget, 0).first->second.second;
+      }
+    }
+    for (const Pod* pod : node.obstacles) {
+      waiting.push_back({to_string(pod->id), name, std::string(local_data_of(*pod).value_or(""))});
+    }
+    for (const Pod* pod : node.survivors) {
+      survivors[{pod->id.ns, pod->owner_name}].push_back(pod->id.name.str());
+    }
+  }
+  std::vector<Row> budgets{{"BUDGET", "ALLOWS NOW", "NEEDED"}}, staying{{"DAEMONSET", "PODS"}};
+  for (const auto& [id, use] : asked) {
+    budgets.push_back({to_string(id), cat(use.first->allowed), cat(use.second)});
+  }
+  for (const auto& [id, pods] : survivors) staying.push_back({to_string(id), some_of(pods)});
+  return cat(
+      section("Pods that would go", going, paint), section("Budgets in the way", budgets, paint),
+      section("Pods that a drain would wait for, unless deleteLocalData is set", waiting, paint),
+      section("DaemonSet pods that would survive NoExecute", staying, paint));
+}
+
+const NodeSample& conflicts_of(const RulePreview& rule) {
+  return rule.tally.concerns.at(static_cast<std::size_t>(Concern::Kind::kConflict));
+}
+
+}  // namespace
+
+json::value node_as_json(const NodePreview& node) {
+  json::array changes, evictions;
+  for (const Change& change : node.changes) {
+    changes.push_back(json::object{{"kind", to_string(change.key.kind)},
+                                   {"key", to_string(change.key)},
+                                   {"from", value_as_json(change.from)},
+                                   {"to", value_as_json(change.to)},
+                                   {"rule", change.source.view()}});
+  }
+  for (const PodEviction& eviction : node.evictions) {
+    evictions.push_back(json::object{{"namespace", eviction.pod->id.ns.view()},
+                                     {"name", eviction.pod->id.name.view()},
+                                     {"afterSeconds", eviction.fate.after_seconds},
+                                     {"cause", to_string(eviction.fate.cause)}});
+  }
+  return json::object{{"name", node.node->name.view()},
+                      {"overLimit", node.over_limit},
+                      {"changes", std::move(changes)},
+                      {"evictions", std::move(evictions)}};
+}
+
+std::string describe_changes(const Preview& preview, const Palette& paint) {
+  return describe_groups(preview, paint) + describe_pods(preview, paint);
+}
+
+bool has_conflict(const RulePreview& rule) { return conflicts_of(rule).count > 0; }
+
+std::vector<std::string> describe_rules(const Preview& preview, const RuleSet& rules) {
+  using Reason = RuleStatus::Reason;
+  std::vector<std::string> lines;
+  for (const auto& [source, rule] : preview.rules) {
+    const Reason reason = rule.status.reason;
+    if (rule.tally.matched == 0 && rules.find(source) != nullptr) {
+      lines.push_back(cat(source, " matches no node"));
+    }
+    if (reason != Reason::kSynced && reason != Reason::kProgressing) {
+      lines.push_back(cat(source, ": ", to_string(reason), ": ", rule.status.message));
+    }
+    if (has_conflict(rule) && reason != Reason::kConflict) {
+      lines.push_back(cat(source, ": Conflict: on ", conflicts_of(rule).describe(), ": ",
+                          conflicts_of(rule).message));
+    }
+  }
+  if (preview.unreadable.count > 0) {
+    lines.push_back(cat("on ", preview.unreadable.describe(), ": ", preview.unreadable.message));
+  }
+  return lines;
+}
+
+std::string summarise(const Preview& preview, const Cluster& cluster, bool pods_known) {
+  const std::string fleet = count_of(cluster.nodes.size(), "node");
+  if (preview.nodes.empty()) return cat("No changes on ", fleet, ".");
+  std::size_t pods = 0, held = 0;
+  for (const NodePreview& node : preview.nodes) {
+    pods += node.evictions.size();
+    held += node.over_limit ? 1 : 0;
+  }
+  return cat("Plan: ", preview.nodes.size(), " of ", fleet, " would change; ",
+             pods_known ? cat(count_of(pods, "pod"), " would go") : "evictions are unknown",
+             held > 0 ? cat("; ", count_of(held, "node"), " held by the brake") : "", ".");
+}
+
+}  // namespace nodemark::cli

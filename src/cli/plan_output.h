@@ -1,0 +1,29 @@
+// What `plan` prints.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/terminal.h"
+#include "plan/preview.h"
+
+namespace nodemark::cli {
+
+// One entry of `nodes` in `plan -o json`.
+json::value node_as_json(const NodePreview& node);
+
+// Nodes with the same changes are grouped. Then come the pods, and the budgets in their way.
+std::string describe_changes(const Preview& preview, const Palette& paint);
+
+// A line for each rule that needs attention: over its limit, in conflict, matching nothing, ...
+std::vector<std::string> describe_rules(const Preview& preview, const RuleSet& rules);
+
+std::string summarise(const Preview& preview, const Cluster& cluster, bool pods_known);
+
+// The taints that node pools must declare too, or their autoscaler will buy nodes in vain.
+std::vector<std::string> autoscaler_advice(const Preview& preview, const RuleSet& rules,
+                                           const Cluster& cluster);
+
+bool has_conflict(const RulePreview& rule);
+
+}  // namespace nodemark::cli
