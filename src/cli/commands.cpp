@@ -2,6 +2,10 @@
 
 namespace nodemark::cli {
 
+Option output_option(std::string& format) {
+  return {"-o,--output", "FORMAT", "How to print the result", &format, {"text", "json"}};
+}
+
 Command root_command(Globals& globals) {
   return {
       .name = "nodemark",
@@ -21,7 +25,8 @@ Exit status: 0 on success, 1 on failure or bad input, 2 on wrong usage.)",
                    &globals.log_format,
                    {"text", "json"}}},
       .subcommands = {controller_command(), agent_command(), plan_command(), apply_command(),
-                      release_command(), convert_command(), export_command()}};
+                      release_command(), taint_command(), nodes_command(), explain_command(),
+                      convert_command(), export_command(), completion_command()}};
 }
 
 }  // namespace nodemark::cli

@@ -17,4 +17,12 @@ Command convert_command();
 Command export_command();
 Command plan_command();
 
+// "-o,--output", for text or json.
+Option output_option(std::string& format);
+
+Command completion_command();
+Command explain_command();
+Command nodes_command();
+Command taint_command();
+
 }  // namespace nodemark::cli

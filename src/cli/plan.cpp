@@ -134,27 +134,26 @@ Task<int> run_plan(std::shared_ptr<PlanArguments> arguments, const Globals& glob
 
 Command plan_command() {
   const auto arguments = std::make_shared<PlanArguments>();
-  return {
-      .name = "plan",
-      .summary = "Show what rules would change and which pods would go, writing nothing",
-      .details = R"(Examples:
+  return {.name = "plan",
+          .summary = "Show what rules would change and which pods would go, writing nothing",
+          .details = R"(Examples:
   nodemark plan -f rules.yaml
   nodemark plan -f rules/ --prune --fail-on evictions,over-limit,no-match
   kubectl get nodes,pods,daemonsets,poddisruptionbudgets,noderules -A -o json > snapshot.json
   nodemark plan -f rules.yaml --from snapshot.json -o json
 
 Exit status: 0 on success, 1 on failure or bad input, 2 on wrong usage, 3 for --fail-on.)",
-      .options =
-          {{"-f,--filename", "FILE",
-            "Rules in place of the cluster's of the same name: a file, a folder or -",
-            &arguments->files},
-           {"--prune", "", "Take them in place of all the cluster's rules", &arguments->prune},
-           {"--from", "SNAPSHOT", "Read what `kubectl get` saved, in place of a cluster",
-            &arguments->from},
-           {"-o,--output", "FORMAT", "How to print the plan", &arguments->output, {"text", "json"}},
-           {"--fail-on", "LIST", cat("Exit 3 on any of: ", join(kFailures, ",")),
-            &arguments->fail_on}},
-      .run = [arguments](const Globals& globals) { return run_plan(arguments, globals); }};
+          .options = {{"-f,--filename", "FILE",
+                       "Rules in place of the cluster's of the same name: a file, a folder or -",
+                       &arguments->files},
+                      {"--prune", "", "Take them in place of all the cluster's rules",
+                       &arguments->prune},
+                      {"--from", "SNAPSHOT", "Read what `kubectl get` saved, in place of a cluster",
+                       &arguments->from},
+                      output_option(arguments->output),
+                      {"--fail-on", "LIST", cat("Exit 3 on any of: ", join(kFailures, ",")),
+                       &arguments->fail_on}},
+          .run = [arguments](const Globals& globals) { return run_plan(arguments, globals); }};
 }
 
 }  // namespace nodemark::cli

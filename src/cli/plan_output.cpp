@@ -4,15 +4,12 @@
 #include <map>
 
 #include "base/text.h"
+#include "cli/report_table.h"
 
 namespace nodemark::cli {
 namespace {
 
 constexpr std::size_t kNamesShown = 10;
-
-json::value value_as_json(const MarkValue& value) {
-  return value ? json::value(value->view()) : json::value();
-}
 
 // As kubectl's label, annotate and taint take it.
 std::string mark_text(const MarkKey& key, const Atom& value) {
@@ -132,15 +129,18 @@ const NodeSample& conflicts_of(const RulePreview& rule) {
 
 }  // namespace
 
+json::value change_as_json(const Change& change) {
+  return json::object{
+      {"kind", to_string(change.key.kind)},
+      {"key", to_string(change.key)},
+      {"from", text_or_null(change.from)},
+      {"to", text_or_null(change.to)},
+      {"rule", change.source.empty() ? json::value() : json::value(change.source.view())}};
+}
+
 json::value node_as_json(const NodePreview& node) {
   json::array changes, evictions;
-  for (const Change& change : node.changes) {
-    changes.push_back(json::object{{"kind", to_string(change.key.kind)},
-                                   {"key", to_string(change.key)},
-                                   {"from", value_as_json(change.from)},
-                                   {"to", value_as_json(change.to)},
-                                   {"rule", change.source.view()}});
-  }
+  for (const Change& change : node.changes) changes.push_back(change_as_json(change));
   for (const PodEviction& eviction : node.evictions) {
     evictions.push_back(json::object{{"namespace", eviction.pod->id.ns.view()},
                                      {"name", eviction.pod->id.name.view()},

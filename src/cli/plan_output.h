@@ -9,6 +9,8 @@
 
 namespace nodemark::cli {
 
+// Its `rule` is null if no rule asks for it.
+json::value change_as_json(const Change& change);
 // One entry of `nodes` in `plan -o json`.
 json::value node_as_json(const NodePreview& node);
 

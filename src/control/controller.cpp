@@ -5,7 +5,6 @@
 #include <climits>
 
 #include "base/metrics.h"
-#include "base/random.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "kube/nodes.h"
@@ -39,8 +38,7 @@ Controller::Controller(kube::Api& api, ControllerOptions options)
     leader.set(loop_.may_write() ? 1 : 0);
   }};
   if (!options.leader_elect) return;
-  election_.emplace(api, api.default_namespace(), "nodemark",
-                    cat(own_pod(api).name, "_", random_hex(4)),
+  election_.emplace(api, api.default_namespace(), "nodemark", own_pod(api).name.str(),
                     [this](bool leading) { change_role(leading); });
   probes_.checks.emplace_back([election = &*election_] {
     const std::string trouble = election->trouble();

@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "cli/explanations.h"
+#include "cli/report_table.h"
+#include "cli/terminal.h"
+#include "plan/status.h"
+
+namespace nodemark::cli {
+namespace {
+
+struct TaintUse {
+  Taint taint;
+  std::int64_t nodes = 0;
+  std::set<Atom> holders;
+};
+using TaintUses = std::map<std::string, TaintUse>;
+
+json::object survey_node(const Node& node, const Ledger& ledger, Time now, TaintUses& uses) {
+  json::array taints, notices;
+  for (const Taint& taint : node.taints) {
+    const std::vector<Atom> sources =
+        holders(node, ledger, MarkKey::taint(taint.key, taint.effect));
+    json::object entry = taint_as_json(taint);
+    entry["heldBy"] = text_list(sources);
+    taints.push_back(std::move(entry));
+    TaintUse& use = uses.try_emplace(to_string(taint), TaintUse{taint}).first->second;
+    ++use.nodes;
+    use.holders.insert(sources.begin(), sources.end());
+  }
+  for (const NoticeKind kind : active_notice_kinds(node, now))
+    notices.emplace_back(to_string(kind));
+  return {{"name", node.name.view()},
+          {"status", node_status(node)},
+          {"cordoned", node.unschedulable},
+          {"cordonedBy", text_list(holders(node, ledger, MarkKey::cordon()))},
+          {"taints", std::move(taints)},
+          {"notices", std::move(notices)}};
+}
+
+// A row for each taint, each with the node's name, so that grep finds both together.
+void add_rows(JsonView node, std::vector<Row>& rows) {
+  const std::size_t first = rows.size();
+  const auto add = [&](std::string_view mark, JsonView held_by) {
+    rows.push_back({node["name"].string(), node["status"].string(), std::string(mark),
+                    cell_text(held_by), cell_text(node["notices"])});
+  };
+  for (const JsonView taint : node["taints"].items()) add(taint["taint"].text(), taint["heldBy"]);
+  if (!node["cordonedBy"].items().empty()) add("<cordon>", node["cordonedBy"]);
+  if (rows.size() == first) add("<none>", {});
+}
+
+}  // namespace
+
+std::string node_status(const Node& node) {
+  return cat(node.ready() ? "Ready" : "NotReady", node.unschedulable ? ",SchedulingDisabled" : "");
+}
+
+std::vector<Atom> holders(const Node& node, const Ledger& ledger, const MarkKey& key) {
+  std::vector<Atom> sources;
+  const Holding* holding = ledger.find(key);
+  if (holding == nullptr) return sources;
+  for (const Claim& claim : holding->claims) {
+    if (claim.value == get_mark(node, key)) sources.push_back(claim.source);
+  }
+  return sources;
+}
+
+json::value survey_nodes(std::span<const Node> nodes, std::vector<std::string> warnings, Time now) {
+  json::array entries, taints;
+  TaintUses uses;
+  NodeSample unreadable;
+  for (const Node& node : nodes) {
+    const Result<Ledger> ledger = read_ledger(node);
+    if (!ledger) unreadable.add(node.name, ledger.error().message);
+    entries.push_back(survey_node(node, ledger.value_or(Ledger()), now, uses));
+  }
+  if (unreadable.count > 0) {
+    warnings.push_back(cat("on ", unreadable.describe(), ": ", unreadable.message,
+                           "; see `nodemark explain node ", unreadable.first.front(), "`"));
+  }
+  for (const auto& [text, use] : uses) {
+    json::object entry = taint_as_json(use.taint);
+    entry["nodes"] = use.nodes;
+    entry["heldBy"] = text_list(use.holders);
+    taints.push_back(std::move(entry));
+  }
+  return json::object{{"nodes", std::move(entries)},
+                      {"taints", std::move(taints)},
+                      {"warnings", text_list(warnings)}};
+}
+
+std::string describe_survey(JsonView survey) {
+  std::vector<Row> rows{{"NAME", "STATUS", "TAINT", "HELD BY", "NOTICES"}};
+  for (const JsonView node : survey["nodes"].items()) add_rows(node, rows);
+  if (std::all_of(rows.begin() + 1, rows.end(), [](const Row& row) { return row.back() == "-"; })) {
+    for (Row& row : rows) row.pop_back();
+  }
+  return cat(rows.size() > 1 ? format_table(rows) : "No nodes found.\n",
+             table_section("Taints", survey["taints"],
+                           {{"TAINT", "taint"}, {"NODES", "nodes"}, {"HELD BY", "heldBy"}}),
+             list_section("Needs attention", survey["warnings"]));
+}
+
+}  // namespace nodemark::cli
