@@ -1070,6 +1070,8 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
             - {name: webhook, containerPort: 9443}
+          # It serves until the API server has heard that it is going, so no node is born unmarked.
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
           image: "localhost/nodemark:dev"
           imagePullPolicy: IfNotPresent
           securityContext:

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "control/rule_checks.h"
+#include "webhook/webhook.h"
 
 namespace nodemark::cli {
 namespace {
@@ -12,6 +14,7 @@ struct Arguments {
   std::string listen;
   bool leader_elect = false;
   std::vector<std::string> nodelabeler_namespaces;
+  webhook::Flags webhook;
 };
 
 std::vector<std::string> namespaces_of(const Arguments& arguments, const kube::Api& api) {
@@ -25,10 +28,26 @@ std::vector<std::string> namespaces_of(const Arguments& arguments, const kube::A
   return namespaces;
 }
 
+// Every replica serves it, leader or not. Null if no flag asks for it.
+Result<std::unique_ptr<webhook::Webhook>> start_webhook(const webhook::Flags& flags, kube::Api& api,
+                                                        Controller& controller) {
+  if (!flags.wanted()) return nullptr;
+  auto started = webhook::Webhook::start(
+      api, flags, {[&controller] { return controller.rules(); }, rule_checks()});
+  if (!started) return started;
+  controller.probes().checks.emplace_back([hook = started->get()] { return hook->troubles(); });
+  return started;
+}
+
 Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> arguments) {
+  if (const Result<> usable = arguments->webhook.check(); !usable) {
+    co_return report_error(usable.error().message, kExitUsage);
+  }
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   Controller controller(**api, {arguments->leader_elect, namespaces_of(*arguments, **api)});
+  const auto admission = start_webhook(arguments->webhook, **api, controller);
+  if (!admission) co_return report_error(admission.error().message);
 
   Result<net::Server> probes;
   if (!arguments->listen.empty()) probes = controller.probes().serve(arguments->listen);
@@ -59,7 +78,20 @@ It runs until SIGTERM or SIGINT, and logs one line for each mark that it changes
                    &arguments->leader_elect},
                   {"--nodelabeler-namespaces", "NS,...",
                    "Where NodeLabelers are read; default: default, kube-system and nodemark's own",
-                   &arguments->nodelabeler_namespaces}},
+                   &arguments->nodelabeler_namespaces},
+                  {"--webhook-listen", "ADDR",
+                   "Serve the admission webhooks, which mark nodes as they register; default: "
+                   ":9443 with any other --webhook flag",
+                   &arguments->webhook.listen},
+                  {"--webhook-url", "URL", "Register the webhooks at this https base URL",
+                   &arguments->webhook.url},
+                  {"--webhook-service", "NAME",
+                   "In place of a URL: the Service that your own webhook configurations name; "
+                   "default: the webhook's name",
+                   &arguments->webhook.service},
+                  {"--webhook-name", "NAME",
+                   "Of the webhook's Secret and configurations; default: nodemark-webhook",
+                   &arguments->webhook.name}},
       .run = [arguments](const Globals& globals) { return run_controller(globals, arguments); }};
 }
 

@@ -56,6 +56,9 @@ Result<std::unique_ptr<Webhook>> Webhook::start(kube::Api& api, const Flags& fla
 
 Webhook::~Webhook() { keeper_->stop(); }
 
-std::string Webhook::trouble() const { return keeper_->trouble(); }
+std::vector<std::string> Webhook::troubles() const {
+  if (keeper_->trouble().empty()) return {};
+  return {keeper_->trouble()};
+}
 
 }  // namespace nodemark::webhook

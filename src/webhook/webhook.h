@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "kube/api.h"
@@ -34,7 +35,7 @@ class Webhook {
   Webhook& operator=(const Webhook&) = delete;
 
   // For /readyz: why the API server cannot call this replica yet; empty once it can.
-  std::string trouble() const;
+  std::vector<std::string> troubles() const;
 
  private:
   std::shared_ptr<Keeper> keeper_;

@@ -61,6 +61,10 @@ spec:
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: {{ .Values.webhook.port }}}
             {{- end }}
+          {{- if .Values.webhook.enabled }}
+          # It serves until the API server has heard that it is going, so no node is born unmarked.
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
+          {{- end }}
           {{- include "nodemark.container" (list . $values) | nindent 10 }}
           {{- with .Values.notices.webhookSecret }}
           envFrom:
