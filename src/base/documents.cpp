@@ -176,6 +176,18 @@ int feed_yaml(void* from, unsigned char* buffer, std::size_t room, std::size_t* 
   return 1;
 }
 
+// The usual causes of libyaml's two most puzzling messages.
+std::string_view hint_for(const yaml_parser_t& parser) {
+  const std::string_view problem = parser.problem != nullptr ? parser.problem : "";
+  if (problem.starts_with("mapping values are not allowed")) {
+    return "; check the indentation, that a plain space follows each key's colon, and that a "
+           "value with \": \" in it has quotes";
+  }
+  if (!problem.starts_with("found character that cannot start")) return "";
+  if (*parser.buffer.pointer == '\t') return "; indent with spaces, not tabs";
+  return "; remove any Markdown fence, and put quotes around a value that starts with ` @ or %";
+}
+
 void report_yaml_error(const yaml_parser_t& parser, std::size_t first_line,
                        DocumentBuilder& builder) {
   std::string what = cat("not valid YAML: ", parser.problem != nullptr ? parser.problem : "");
@@ -184,11 +196,11 @@ void report_yaml_error(const yaml_parser_t& parser, std::size_t first_line,
     // Bytes are decoded ahead of the scanner, whose position therefore lags.
     line = parser.mark.line + std::count(parser.buffer.pointer, parser.buffer.last, '\n');
     what += "; save the file as UTF-8 text";
-  } else if (parser.context != nullptr) {
+  } else if (parser.context != nullptr && parser.context_mark.line != line) {
     what += cat(" ", parser.context, " from line ", first_line + parser.context_mark.line);
   }
   builder.at_line(first_line + line);
-  builder.stop(what);
+  builder.stop(cat(what, hint_for(parser)));
 }
 
 void read_yaml(Input& input, DocumentBuilder& builder) {

@@ -1,6 +1,7 @@
 #include "cli/snapshot.h"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "base/text.h"
@@ -11,8 +12,16 @@
 namespace nodemark::cli {
 namespace {
 
-// A damaged snapshot could otherwise give a problem for each of its objects.
-constexpr std::size_t kMostProblems = 100;
+constexpr std::string_view kKindsRead[] = {"Node", "Pod", "DaemonSet", "PodDisruptionBudget"};
+
+// An object that was passed over for a slip in its kind would be missing from the plan.
+bool is_mistyped_kind(std::string_view kind) {
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0; };
+  const auto differs_in_case = [&](std::string_view known) {
+    return kind != known && to_lower(kind) == to_lower(known);
+  };
+  return !std::ranges::all_of(kind, is_letter) || std::ranges::any_of(kKindsRead, differs_in_case);
+}
 
 void check_texts(const Field& map) {
   const auto members = map.value().members();
@@ -31,6 +40,7 @@ void check_types(const Field& object) {
   check_texts(placement["nodeSelector"]);
   spec["nodeName"].text();
   spec["unschedulable"].boolean();
+  object["status"]["disruptionsAllowed"].integer();
   for (const Field& list : {spec["taints"], placement["tolerations"]}) {
     for (const Field& entry : list.items()) {
       if (!entry.is_map()) continue;
@@ -60,6 +70,9 @@ class SnapshotReader {
     } else if (const RuleKind* kind = rule_kind_of(object); kind != nullptr && is_new(object)) {
       out_.stored.add(*kind, object.value(), "default");
       if (std::ranges::count(out_.stored.kinds, kind) == 0) out_.stored.kinds.push_back(kind);
+    } else if (is_mistyped_kind(object.kind())) {
+      refuse(object, {"kind", cat(quote(object.kind()), " is not a kind; ",
+                                  suggest(object.kind(), kKindsRead))});
     }
   }
 
@@ -85,9 +98,7 @@ class SnapshotReader {
   }
 
   void refuse(const FileObject& object, Problem problem) {
-    if (out_.problems.size() < kMostProblems) {
-      out_.problems.push_back(object.locate(std::move(problem)));
-    }
+    out_.problems.push_back(object.locate(std::move(problem)));
   }
 
   Snapshot& out_;

@@ -10,6 +10,8 @@ namespace {
 
 using Action = MarkSpec::Action;
 
+constexpr std::size_t kMostPatterns = 1000;
+
 // Everything that NodeLabeler's schema has under `merge` and `overwrite`.
 constexpr std::string_view kSectionFields[] = {
     "labels",     "annotations", "taints",   "unschedulable", "name",       "namespace",
@@ -49,7 +51,7 @@ class OlderReader {
   std::vector<Pattern> read_patterns(const Field& list) const {
     std::vector<Pattern> patterns;
     std::vector<Problem> broken;
-    for (const Field& item : list.items(kMostValues)) {
+    for (const Field& item : list.items(kMostPatterns)) {
       if (!item.text()) continue;
       auto pattern = item.reporting_to(broken).parsed(compile_unanchored);
       if (pattern) patterns.push_back(std::move(*pattern));

@@ -15,13 +15,17 @@ Result<FieldPath> label_path(std::string_view key) {
 }
 
 void read_requirements(const Field& list, Result<FieldPath> (*parse_key)(std::string_view),
-                       Term& term) {
+                       Term& term, std::size_t& expressions) {
   for (const Field& entry : list.items(kMostTerms)) {
     if (!entry.is_map_of({"key", "operator", "values"})) continue;
     const auto path = entry["key"].required().parsed(parse_key);
     const auto op = entry["operator"].required().parsed(parse_operator);
-    const std::size_t most = op == Operator::kMatches ? kMostEntries : kMostValues;
-    auto requirement = read_requirement(entry, path, op, most);
+    if (op == Operator::kMatches) expressions += entry["values"].value().items().size();
+    if (op == Operator::kMatches && expressions > kMostEntries) {
+      return entry["values"].refuse(
+          cat("takes the rule past its ", kMostEntries, " values for Matches"));
+    }
+    auto requirement = read_requirement(entry, path, op, kMostValues);
     if (!requirement) continue;
     // No label has such a value, so NotIn would hold on every node.
     if (requirement->path.field == FieldPath::Field::kLabel &&
@@ -41,11 +45,12 @@ std::vector<Field> choices_in(const Field& list, std::size_t most) {
 
 std::vector<Term> read_terms(const Field& list) {
   std::vector<Term> terms;
+  std::size_t expressions = 0;  // Each may take a megabyte once compiled.
   for (const Field& entry : choices_in(list, kMostTerms)) {
     if (!entry.is_map_of({"matchExpressions", "matchFields"})) continue;
     Term& term = terms.emplace_back();
-    read_requirements(entry["matchExpressions"], label_path, term);
-    read_requirements(entry["matchFields"], FieldPath::parse, term);
+    read_requirements(entry["matchExpressions"], label_path, term, expressions);
+    read_requirements(entry["matchFields"], FieldPath::parse, term, expressions);
   }
   return terms;
 }

@@ -16,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The wrong file altogether, such as a log, has a problem in each of its lines.
+constexpr std::size_t kMostProblems = 1000;
+
 Finding about_file(std::string file, std::string what, std::size_t line = 0) {
   return {.file = std::move(file), .line = line, .problem = {.what = std::move(what)}};
 }
@@ -77,9 +80,15 @@ void read_file_objects(const std::string& path, std::uint64_t most_bytes, Findin
   const auto read =
       read_documents(is_input ? std::cin : file, {most_bytes, true}, [&](const Document& document) {
         const FileObject object{name, document};
+        if (findings.problems.size() > kMostProblems) return;
         if (check_object(object, findings)) sink(object);
       });
-  if (!read) findings.problems.push_back(about_file(name, read.error().what, read.error().line));
+  if (findings.problems.size() > kMostProblems) {
+    findings.problems.resize(kMostProblems);
+    findings.problems.push_back(about_file(name, "further mistakes are not shown"));
+  } else if (!read) {
+    findings.problems.push_back(about_file(name, read.error().what, read.error().line));
+  }
 }
 
 }  // namespace

@@ -125,6 +125,9 @@ TEST(Yaml, RefusesWithLineAndCause) {
   }
   const std::pair<std::string, const char*> cases[] = {
       {"a: 1\n\tb: 2", "2: not valid YAML"},
+      {"a:\n\tb: 2", "indent with spaces"},
+      {"```yaml\na: 1", "Markdown fence"},
+      {"a:\u00A01\nb: 2", "a plain space follows"},
       {"a: 1\nb: 2\nc: \xE9t\xE9", "3: not valid YAML"},
       {"{\"a\": 1,\n}", "2: not valid JSON"},
       {"{\"a\": [1,\n", "2: not valid JSON"},

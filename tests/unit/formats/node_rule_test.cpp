@@ -94,6 +94,15 @@ TEST(NodeRule, RefusesWhatIsPastALimit) {
               ElementsAre(HasSubstr("the limit is 128"), HasSubstr("annotations.b: takes")));
 }
 
+TEST(NodeRule, BoundsTheExpressionsOfAllItsTermsTogether) {
+  const std::string term = cat("{matchFields: [{key: metadata.name, operator: Matches, values: [",
+                               join(std::vector<std::string>(65, "a"), ","), "]}]}");
+  EXPECT_THAT(
+      texts(compile_spec(kNodeRule, cat("nodes: {nodeSelectorTerms: [", term, ",", term, "]}"))
+                .problems),
+      ElementsAre(HasSubstr("nodeSelectorTerms[1].matchFields[0].values: takes the rule past")));
+}
+
 // Every place of a full rule, replaced in turn by a value of each type.
 void replace_each(json::value& root, json::value& place, std::size_t& refused) {
   const json::value original = place;

@@ -98,6 +98,13 @@ TEST_F(RuleFilesTest, NothingMeantAsARuleIsPassedOver) {
   }
 }
 
+TEST_F(RuleFilesTest, TheWrongFileAltogetherGivesABoundedReport) {
+  const std::vector<std::string> problems =
+      problems_in(join(std::vector<std::string>(5000, R"({"a": 1})"), "\n"));
+  EXPECT_EQ(problems.size(), 1001);
+  EXPECT_THAT(problems.back(), HasSubstr("further mistakes are not shown"));
+}
+
 TEST_F(RuleFilesTest, AnUnreadableFileDoesNotHideTheOthersMistakes) {
   const RuleFiles files = read_rule_files(std::vector{
       folder_ + "/absent", write("a.yaml", "a: [\n"), write("b.yaml", rule("\"\\e\""))});
