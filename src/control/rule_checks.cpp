@@ -11,6 +11,10 @@ webhook::Verdict judge(const RuleKind* kind, JsonView object) {
   webhook::Verdict verdict;
   for (const Problem& problem : compiled.problems) verdict.problems.push_back(to_string(problem));
   for (const Problem& problem : compiled.ignored) verdict.warnings.push_back(to_string(problem));
+  // One that is stored already keeps its old meaning, which is every node.
+  if (kind == &kNodeLabeler && object["spec"]["size"].integer().value_or(0) < 0) {
+    verdict.problems.emplace_back("spec.size: must not be negative; leave it out for every node");
+  }
   return verdict;
 }
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import select
+import shutil
 import socket
 import socketserver
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 from harness import Status, rule, wait_until
 from harness.pki import Authority
+from harness.process import run
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
 
@@ -82,13 +84,21 @@ def test_merges_files_and_resolves_paths_beside_each(cluster, config, offline, t
     assert 'no context "y"' in offline.run("nodes", "--context", "y", status=1).stderr
 
 
-def test_client_certificates_in_files_in_place_and_from_a_plugin(cluster, config, offline, tmp_path):
+def test_client_certificates_in_files_in_place_and_from_a_plugin(
+    cluster, config, offline, tmp_path
+):
     pair = cluster.authority.issue("/O=system:masters/CN=someone")
-    status = {"clientCertificateData": pair.certificate.read_text(), "clientKeyData": pair.key.read_text()}
+    status = {
+        "clientCertificateData": pair.certificate.read_text(),
+        "clientKeyData": pair.key.read_text(),
+    }
     (tmp_path / "status.json").write_text(json.dumps(status))
     for user in (
         {"client-certificate": str(pair.certificate), "client-key": str(pair.key)},
-        {"client-certificate-data": encoded(pair.certificate), "client-key-data": encoded(pair.key)},
+        {
+            "client-certificate-data": encoded(pair.certificate),
+            "client-key-data": encoded(pair.key),
+        },
         plugin(tmp_path),
     ):
         assert connects(offline, "--kubeconfig", config(user))
@@ -152,6 +162,30 @@ def test_needs_no_openssl_configuration_and_resolves_names(cluster, config, offl
     assert connects(offline, "--kubeconfig", by_name, env={"OPENSSL_CONF": broken})
 
 
+def test_runs_as_a_pod_in_an_empty_image(cluster, offline, tmp_path):
+    root = tmp_path / "image"
+    account = "var/run/secrets/kubernetes.io/serviceaccount"
+    files = {
+        "etc/hosts": "127.0.0.1 localhost\n",
+        "etc/nsswitch.conf": "hosts: missing [UNAVAIL=return] files\n",
+        f"{account}/token": cluster.token,
+        f"{account}/ca.crt": cluster.authority.certificate.read_text(),
+    }
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    shutil.copy(offline.binary, root / "nodemark")
+    if b"ld-linux" in offline.binary.read_bytes()[:4096]:
+        pytest.skip("a sanitizer's build is not static")
+    if run(["unshare", "--map-root-user", "true"], check=False).returncode != 0:
+        pytest.skip("this machine allows no user namespaces")
+    cluster.add_node("reached")
+    port = cluster.url.rpartition(":")[2]
+    env = offline.env({"KUBERNETES_SERVICE_HOST": "localhost", "KUBERNETES_SERVICE_PORT": port})
+    inside = ["unshare", "--map-root-user", "--root", root, "/nodemark"]
+    assert "reached" in run([*inside, "explain", "node", "reached"], env).stdout
+
+
 def test_keeps_the_servers_path_prefix(config, offline, proxy):
     proxy.on("GET", "^/k8s/clusters/c-1/api", Status(418, {}, b"seen under the prefix"))
     kubeconfig = config(server=f"{proxy.url}/k8s/clusters/c-1/")
@@ -204,7 +238,9 @@ def test_goes_through_a_proxy(scheme, cluster, config, offline):
         assert connects(offline, "--kubeconfig", config(), env={"HTTPS_PROXY": url})
         assert not asked, "loopback is never proxied by the environment"
         assert connects(offline, "--kubeconfig", config(**far), env={"HTTPS_PROXY": url})
-        assert connects(offline, "--kubeconfig", config(**far, proxy_url=url), env={"NO_PROXY": "*"})
+        assert connects(
+            offline, "--kubeconfig", config(**far, proxy_url=url), env={"NO_PROXY": "*"}
+        )
         assert set(asked) == {"api.test:6443"}
 
 
