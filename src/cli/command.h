@@ -26,7 +26,7 @@ struct Option {
   std::variant<bool*, std::optional<bool>*, std::string*, std::optional<std::string>*,
                std::vector<std::string>*>
       target;
-  std::vector<std::string> choices;  // Empty: any value.
+  std::vector<std::string> choices;  // Empty: any value. For a switch: more words for true.
   bool required = false;
   std::string group;  // A heading in the help; empty for "Options".
 

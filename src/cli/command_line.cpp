@@ -41,7 +41,13 @@ void declare(CLI::App& app, const Command& command, const Command*& chosen) {
   for (const Option& option : command.options) {
     CLI::Option* bound = std::visit([&](auto* to) { return bind(app, option, to); }, option.target);
     bound->type_name(option.value_name)->required(option.required);
-    if (!option.choices.empty()) bound->check(CLI::IsMember(option.choices));
+    if (option.is_switch() && !option.choices.empty()) {
+      bound->transform([&option](const std::string& word) {
+        return std::ranges::count(option.choices, word) > 0 ? "true" : word;
+      });
+    } else if (!option.choices.empty()) {
+      bound->check(CLI::IsMember(option.choices));
+    }
     if (!option.group.empty()) bound->group(option.group);
   }
   for (const Command& subcommand : command.subcommands) {

@@ -27,8 +27,9 @@ std::vector<std::string> notes_on(const Holding& holding, const MarkValue& value
   return notes;
 }
 
-json::array explain_marks(const Node& node, const Ledger& ledger) {
+json::array explain_marks(const Node& node, const Ledger& ledger, Holders holders) {
   std::set<MarkKey> keys;
+  for (const auto& [key, sources] : holders) keys.insert(key);
   for (const auto& [key, holding] : ledger.marks) keys.insert(key);
   for (const Taint& taint : node.taints) keys.insert(MarkKey::taint(taint.key, taint.effect));
   if (node.unschedulable) keys.insert(MarkKey::cordon());
@@ -39,12 +40,14 @@ json::array explain_marks(const Node& node, const Ledger& ledger) {
     json::object mark{{"kind", to_string(key.kind)},
                       {"key", to_string(key)},
                       {"value", text_or_null(value)},
-                      {"heldBy", text_list(holders(node, ledger, key))},
+                      {"heldBy", text_list(holders[key])},
                       {"was", nullptr},
                       {"notes", json::array()}};
     if (holding != nullptr) {
       mark["was"] = text_or_null(holding->was);
       mark["notes"] = text_list(notes_on(*holding, value));
+    } else if (!holders[key].empty()) {
+      mark["notes"] = json::array{"the node's own, so a release leaves it"};
     }
     marks.push_back(std::move(mark));
   }
@@ -177,7 +180,7 @@ json::value explain_node(const Node& node, const KnownRules& known, const NodePl
   return json::object{
       {"name", node.name.view()},
       {"status", node_status(node)},
-      {"marks", explain_marks(node, ledger)},
+      {"marks", explain_marks(node, ledger, holders_of(known.rules, node, plan))},
       {"rules", explain_rules(known, plan, ledger)},
       {"gates", explain_gates(plan.report, ledger)},
       {"notices", explain_notices(notices.value_or(std::vector<Notice>()), node, now)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,11 +15,15 @@ namespace nodemark::cli {
 
 // As the STATUS column of `kubectl get nodes`.
 std::string node_status(const Node& node);
-// The sources whose claims the mark's present value meets, best first.
-std::vector<Atom> holders(const Node& node, const Ledger& ledger, const MarkKey& key);
+
+// For each mark, the sources that want it as it now is. The ledger names only those that changed
+// it, so the rules that `plan` shows in force are asked too.
+using Holders = std::map<MarkKey, std::set<Atom>>;
+Holders holders_of(const RuleSet& rules, const Node& node, const NodePlan& plan);
 
 // `warnings` are shown with those about the nodes themselves.
-json::value survey_nodes(std::span<const Node> nodes, std::vector<std::string> warnings, Time now);
+json::value survey_nodes(const RuleSet& rules, std::span<const Node> nodes,
+                         std::vector<std::string> warnings, Time now);
 std::string describe_survey(JsonView survey);
 
 // The cluster's rules, as far as they could be read.

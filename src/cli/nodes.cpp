@@ -20,11 +20,11 @@ struct NodesOptions {
   std::string selector, output = "text";
 };
 
-std::unordered_set<Atom> nodes_held_by(std::span<const Node> nodes,
-                                       const std::function<bool(const Atom&)>& source_counts) {
+std::unordered_set<Atom> nodes_held_by(std::span<const Node> nodes, const Releases& deleted) {
+  const auto is_deleted = [&](const Atom& source) { return deleted.cover(source); };
   std::unordered_set<Atom> names;
   for (const Node& node : nodes) {
-    if (std::ranges::any_of(read_ledger(node).value_or(Ledger()).sources(), source_counts)) {
+    if (std::ranges::any_of(read_ledger(node).value_or(Ledger()).sources(), is_deleted)) {
       names.insert(node.name);
     }
   }
@@ -33,19 +33,17 @@ std::unordered_set<Atom> nodes_held_by(std::span<const Node> nodes,
 
 // What stands in the way of each deleted rule that still holds some of the `shown` nodes. Pods are
 // read only if there is such a rule.
-Task<kube::Reply<Sentences>> unfinished_releases(kube::Api& api, const std::vector<Node>& shown,
+Task<kube::Reply<Sentences>> unfinished_releases(kube::Api& api, const StoredRules& stored,
+                                                 const std::vector<Node>& shown,
                                                  bool shown_is_all) {
-  if (nodes_held_by(shown, is_stored_source).empty()) co_return Sentences();
-  const kube::Reply<StoredRules> stored = co_await list_stored_rules(api);
-  if (!stored) co_return pass_on(stored);
-  const Releases deleted = stored->deleted(shown);
+  const Releases deleted = stored.deleted(shown);
   if (deleted.sources.empty()) co_return Sentences();
 
   kube::Reply<std::vector<Node>> nodes = shown;
   const kube::Collection every_node = kube::all_nodes(), every_pod = kube::all_pods();
   if (!shown_is_all) nodes = co_await kube::list_nodes(api, every_node);
   if (!nodes) co_return pass_on(nodes);
-  const auto held = nodes_held_by(*nodes, [&](const Atom& rule) { return deleted.cover(rule); });
+  const auto held = nodes_held_by(*nodes, deleted);
   const std::function<bool(const Pod&)> on_held = [&](const Pod& p) {
     return held.contains(p.node);
   };
@@ -55,7 +53,7 @@ Task<kube::Reply<Sentences>> unfinished_releases(kube::Api& api, const std::vect
   if (!daemon_sets) co_return pass_on(daemon_sets);
 
   const Cluster cluster{std::move(*nodes), std::move(*pods), std::move(*daemon_sets)};
-  const RuleSet rules = stored->rule_set(cluster.nodes);
+  const RuleSet rules = stored.rule_set(cluster.nodes);
   Sentences sentences;
   for (const auto& [source, rule] : preview(rules, cluster, wall_now()).rules) {
     if (!deleted.cover(source)) continue;
@@ -73,11 +71,14 @@ Task<int> run_nodes(std::shared_ptr<const NodesOptions> options, const Globals& 
   const kube::Collection selected = kube::all_nodes(options->selector);
   const auto nodes = co_await kube::list_nodes(**api, selected);
   if (!nodes) co_return report_error(nodes.error().message);
-  auto warnings = co_await unfinished_releases(**api, *nodes, options->selector.empty());
+  const kube::Reply<StoredRules> listed = co_await list_stored_rules(**api);
+  const StoredRules stored = listed.value_or(StoredRules());
+  auto warnings = co_await unfinished_releases(**api, stored, *nodes, options->selector.empty());
+  if (!listed) warnings = Sentences{cat("the rules are left out: ", listed.error().message)};
   if (!warnings) {
     warnings = Sentences{cat("cannot check on deleted rules: ", warnings.error().message)};
   }
-  const json::value survey = survey_nodes(*nodes, *warnings, wall_now());
+  const json::value survey = survey_nodes(stored.rule_set(*nodes), *nodes, *warnings, wall_now());
   print(options->output == "json" ? format_json(survey) : describe_survey(survey));
   co_return kExitOk;
 }

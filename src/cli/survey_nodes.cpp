@@ -5,6 +5,7 @@
 #include "cli/explanations.h"
 #include "cli/report_table.h"
 #include "cli/terminal.h"
+#include "plan/expand.h"
 #include "plan/status.h"
 
 namespace nodemark::cli {
@@ -17,11 +18,10 @@ struct TaintUse {
 };
 using TaintUses = std::map<std::string, TaintUse>;
 
-json::object survey_node(const Node& node, const Ledger& ledger, Time now, TaintUses& uses) {
+json::object survey_node(const Node& node, Holders holders, Time now, TaintUses& uses) {
   json::array taints, notices;
   for (const Taint& taint : node.taints) {
-    const std::vector<Atom> sources =
-        holders(node, ledger, MarkKey::taint(taint.key, taint.effect));
+    const std::set<Atom>& sources = holders[MarkKey::taint(taint.key, taint.effect)];
     json::object entry = taint_as_json(taint);
     entry["heldBy"] = text_list(sources);
     taints.push_back(std::move(entry));
@@ -31,12 +31,9 @@ json::object survey_node(const Node& node, const Ledger& ledger, Time now, Taint
   }
   for (const NoticeKind kind : active_notice_kinds(node, now))
     notices.emplace_back(to_string(kind));
-  return {{"name", node.name.view()},
-          {"status", node_status(node)},
-          {"cordoned", node.unschedulable},
-          {"cordonedBy", text_list(holders(node, ledger, MarkKey::cordon()))},
-          {"taints", std::move(taints)},
-          {"notices", std::move(notices)}};
+  return {{"name", node.name.view()},       {"status", node_status(node)},
+          {"cordoned", node.unschedulable}, {"cordonedBy", text_list(holders[MarkKey::cordon()])},
+          {"taints", std::move(taints)},    {"notices", std::move(notices)}};
 }
 
 // A row for each taint, each with the node's name, so that grep finds both together.
@@ -57,24 +54,36 @@ std::string node_status(const Node& node) {
   return cat(node.ready() ? "Ready" : "NotReady", node.unschedulable ? ",SchedulingDisabled" : "");
 }
 
-std::vector<Atom> holders(const Node& node, const Ledger& ledger, const MarkKey& key) {
-  std::vector<Atom> sources;
-  const Holding* holding = ledger.find(key);
-  if (holding == nullptr) return sources;
-  for (const Claim& claim : holding->claims) {
-    if (claim.value == get_mark(node, key)) sources.push_back(claim.source);
+Holders holders_of(const RuleSet& rules, const Node& node, const NodePlan& plan) {
+  Holders holders;
+  const Ledger ledger = read_ledger(node).value_or(Ledger());
+  for (const auto& [key, holding] : ledger.marks) {
+    for (const Claim& claim : holding.claims) {
+      if (claim.value == get_mark(node, key)) holders[key].insert(claim.source);
+    }
   }
-  return sources;
+  for (const Outcome& outcome : plan.report.outcomes) {
+    const Rule* rule = rules.find(outcome.source);
+    if (!outcome.in_force || rule == nullptr) continue;
+    std::vector<Concern> reported_elsewhere;
+    for (const Wish& wish : expand_marks(*rule, plan.after, reported_elsewhere)) {
+      if (wish.value && wish.value == get_mark(node, wish.key))
+        holders[wish.key].insert(rule->source);
+    }
+  }
+  return holders;
 }
 
-json::value survey_nodes(std::span<const Node> nodes, std::vector<std::string> warnings, Time now) {
+json::value survey_nodes(const RuleSet& rules, std::span<const Node> nodes,
+                         std::vector<std::string> warnings, Time now) {
   json::array entries, taints;
   TaintUses uses;
   NodeSample unreadable;
   for (const Node& node : nodes) {
     const Result<Ledger> ledger = read_ledger(node);
     if (!ledger) unreadable.add(node.name, ledger.error().message);
-    entries.push_back(survey_node(node, ledger.value_or(Ledger()), now, uses));
+    const NodePlan plan = plan_node(rules, node, {.now = now});
+    entries.push_back(survey_node(node, holders_of(rules, node, plan), now, uses));
   }
   if (unreadable.count > 0) {
     warnings.push_back(cat("on ", unreadable.describe(), ": ", unreadable.message,

@@ -7,10 +7,12 @@
 #include "cli/findings.h"
 #include "cli/plan_output.h"
 #include "cli/taint_consent.h"
+#include "control/stored_rules.h"
 #include "formats/taint_spec.h"
 #include "kube/nodes.h"
 #include "kube/patch.h"
 #include "model/ledger.h"
+#include "plan/planner.h"
 
 namespace nodemark::cli {
 namespace {
@@ -37,13 +39,23 @@ std::vector<Change> changes_of(const Retaint& retaint) {
   return changes;
 }
 
-void warn_of_rules(const Node& node, std::span<const Change> changes) {
+// The ledger tells of rules that the cluster does not store, such as the agent's.
+void warn_of_rules(const RuleSet& rules, const Retaint& retaint) {
+  const Node& node = retaint.after;
   const Ledger ledger = read_ledger(node).value_or(Ledger());
-  for (const Change& change : changes) {
+  const NodePlan plan =
+      plan_node(rules, node, {.now = wall_now(), .mode = Situation::Mode::kEndState});
+  for (const Change& change : changes_of(retaint)) {
+    const auto undone = std::ranges::find(plan.changes, change.key, &Change::key);
     const Holding* holding = ledger.find(change.key);
-    if (holding == nullptr || holding->winner().value == change.to) continue;
-    report_warning(cat("node ", node.name, ": ", holding->winner().source, " holds ",
-                       describe(change.key), " and will undo this; change the rule instead"));
+    Atom source = undone != plan.changes.end() ? undone->source : Atom();
+    if (holding != nullptr && !is_stored_source(holding->winner().source) &&
+        holding->winner().value != change.to) {
+      source = holding->winner().source;
+    }
+    if (source.empty()) continue;
+    report_warning(cat("node ", node.name, ": ", source, " holds ", describe(change.key),
+                       " and will undo this; change the rule instead"));
   }
 }
 
@@ -59,6 +71,9 @@ class Tainter {
                                       : Consent::Mode::kAsk) {}
 
   Task<int> run(std::vector<std::string> names) {
+    // Rules only add warnings, so a user who may not read them goes on without.
+    const kube::Reply<StoredRules> stored = co_await list_stored_rules(api_);
+    if (stored) rules_ = RuleSet(stored->valid_rules());
     if (names.empty()) co_await read_selected();
     for (int round = 1;; ++round) {
       co_await read_named(names);
@@ -127,7 +142,7 @@ class Tainter {
       if (!written && kube::is_stale(written.error())) co_return stale.push_back(name.str());
       if (!written) co_return refuse(cat("node ", name, ": ", written.error().message));
     }
-    warn_of_rules(retaint.before, changes_of(retaint));
+    warn_of_rules(rules_, retaint);
     if (options_.output == "json") {
       done_.push_back(std::move(retaint));
     } else {
@@ -156,6 +171,7 @@ class Tainter {
   const TaintOptions& options_;
   const TaintEdit edit_;
   Consent consent_;
+  RuleSet rules_;
   std::vector<Retaint> pending_, done_;
   int status_ = kExitOk;
 };
@@ -198,7 +214,11 @@ Exit status: 1 if any node failed, or if pods would go and you did not agree.)",
                   {"--all", "", "Every node", &options->all},
                   {"--overwrite", "", "Replace a taint with the same key and effect",
                    &options->overwrite},
-                  {"--dry-run", "", "Show what would happen, and write nothing", &options->dry_run},
+                  {"--dry-run",
+                   "",
+                   "Show what would happen, and write nothing",
+                   &options->dry_run,
+                   {"client", "server"}},
                   {"-y,--yes", "", "Evict without asking", &options->yes},
                   output_option(options->output)},
       .run = [options](const Globals& globals) { return run_taint(options, globals); }};
