@@ -5,8 +5,10 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/findings.h"
+#include "cli/notice_flags.h"
 #include "cli/pass.h"
 #include "control/controller.h"
+#include "control/notices/service.h"
 #include "formats/labeltainter.h"
 #include "kube/nodes.h"
 #include "model/keys.h"
@@ -20,6 +22,7 @@ struct Arguments {
   std::string node, listen;
   std::string timeout = "10m";
   bool once = false, ignore_budgets = false;
+  NoticeArguments notices{Process::kAgent};
 };
 
 // Logs why an item gives the node no new taint, once for each reason.
@@ -79,9 +82,12 @@ RuleSet rules_of(const Labeltainter& settings, const Arguments& arguments) {
   return RuleSet(std::move(rules), {.prefixes = {"Agent/"}});
 }
 
-Task<int> run_once(Loop& loop, const Atom& node, Duration timeout) {
+Task<int> run_once(Loop& loop, NoticeService& notices, const Atom& node, Duration timeout) {
+  const Result<> asked = co_await notices.first_answers(std::min<Duration>(timeout, 10s));
+  if (!asked) co_return report_error(asked.error().message);
   const std::function<void(const PassState&)> quiet;
   const Result<PassState> pass = co_await run_one_pass(loop, timeout, quiet);
+  co_await notices.stop();
   if (!pass) {
     const bool about_pods = pass.error().message.find("\"pods") != std::string::npos;
     co_return report_error(
@@ -104,6 +110,8 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
   for (const Problem& problem : settings.ignored) report_warning(to_string(problem));
   for (const Problem& problem : settings.problems) report_error(to_string(problem));
   if (!settings.problems.empty()) co_return kExitFailure;
+  Result<NoticeSettings> notice_settings = arguments->notices.read(globals);
+  if (!notice_settings) co_return report_error(notice_settings.error().message);
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
 
@@ -113,13 +121,16 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
             {.nodes = kube::one_node(*node),
              .daemon_sets = false,
              .braked = false,
-             .dry_run = settings.dry_run,
+             .dry_run = notice_settings->dry_run,
              .own_pod = own_pod(**api)});
   loop.on_node = ItemLog(settings.items);
   loop.set_rules(rules_of(settings, *arguments));
-  if (arguments->once) co_return co_await run_once(loop, *node, *timeout);
-
   Probes probes{{[&] { return loop.troubles(); }}, {[&] { loop.update_metrics(); }}};
+  const auto notices =
+      NoticeService::open(std::move(*notice_settings), loop, events, probes, *node);
+  if (!notices) co_return report_error(notices.error().message);
+  if (arguments->once) co_return co_await run_once(loop, **notices, *node, *timeout);
+
   probes.checks.emplace_back([&] {
     const bool missing = loop.listed() && loop.find(*node) == nullptr;
     return missing ? std::vector{cat("node ", *node, " was not found")}
@@ -132,6 +143,7 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
   log::info("agent started", {{"version", version()}, {"node", *node}});
   co_await termination_signal();
   loop.may_write = [] { return false; };
+  co_await (*notices)->stop();
   co_await events.flush(500ms);
   co_return kExitOk;
 }
@@ -140,17 +152,18 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
 
 Command agent_command() {
   auto arguments = std::make_shared<Arguments>();
-  return {
+  Command command{
       .name = "agent",
       .summary = "Look after one node, from labeltainter's and the termination handler's settings",
       .details = R"(Examples:
   TAINT_WITH_NOSCHEDULE_KEY=pool nodemark agent --node n1 --once    Taint n1 after its label
   CUSTOM_TAINTS=spot=true:NoSchedule nodemark agent                 Stay up, and follow changes
+  nodemark agent --cloud auto --taint-effect NoExecute              Drain on a termination notice
 
 Variables: TAINT_WITH_{NOSCHEDULE,NOEXECUTE,PREFERNOSCHEDULE}_{KEY,KEYVALUE}, CUSTOM_TAINTS and
 DRY_RUN. It needs no controller and no CRD.)",
-      .options = {{"--node", "NAME", "The node; default: $KUBERNETES_NODE_NAME or $NODE_NAME",
-                   &arguments->node},
+      .options = {{"--node-name,--node", "NAME",
+                   "The node; default: $KUBERNETES_NODE_NAME or $NODE_NAME", &arguments->node},
                   {"--once", "", "Exit when the node is marked, as an init container",
                    &arguments->once},
                   {"--timeout", "DURATION", "How long --once waits for evictions; default 10m",
@@ -160,6 +173,7 @@ DRY_RUN. It needs no controller and no CRD.)",
                    &arguments->ignore_budgets},
                   {"--listen", "ADDR", "Serve /metrics, /healthz and /readyz", &arguments->listen}},
       .run = [arguments](const Globals& globals) { return run_agent(globals, arguments); }};
+  return arguments->notices.added_to(std::move(command));
 }
 
 }  // namespace nodemark::cli

@@ -28,7 +28,8 @@ struct Option {
       target;
   std::vector<std::string> choices;  // Empty: any value. For a switch: more words for true.
   bool required = false;
-  std::string group;  // A heading in the help; empty for "Options".
+  std::string group;    // A heading in the help; empty for "Options".
+  bool hidden = false;  // Left out of the help.
 
   bool is_positional() const { return !names.starts_with('-'); }
   bool is_switch() const { return target.index() <= 1; }

@@ -49,6 +49,7 @@ void declare(CLI::App& app, const Command& command, const Command*& chosen) {
       bound->check(CLI::IsMember(option.choices));
     }
     if (!option.group.empty()) bound->group(option.group);
+    if (option.hidden) bound->group("");
   }
   for (const Command& subcommand : command.subcommands) {
     declare(*app.add_subcommand(subcommand.name, subcommand.summary), subcommand, chosen);

@@ -8,6 +8,7 @@ namespace nodemark::cli {
 Command agent_command();
 Command apply_command();
 Command controller_command();
+Command notify_command();
 Command release_command();
 
 // The whole tree, with the global options bound to `globals`.

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/notice_flags.h"
+#include "control/notices/service.h"
 #include "control/rule_checks.h"
 #include "webhook/webhook.h"
 
@@ -14,6 +16,7 @@ struct Arguments {
   std::string listen;
   bool leader_elect = false;
   std::vector<std::string> nodelabeler_namespaces;
+  NoticeArguments notices{Process::kController};
   webhook::Flags webhook;
 };
 
@@ -43,9 +46,16 @@ Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> argu
   if (const Result<> usable = arguments->webhook.check(); !usable) {
     co_return report_error(usable.error().message, kExitUsage);
   }
+  Result<NoticeSettings> notice_settings = arguments->notices.read(globals);
+  if (!notice_settings) co_return report_error(notice_settings.error().message);
+  const bool dry_run = notice_settings->dry_run;
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
-  Controller controller(**api, {arguments->leader_elect, namespaces_of(*arguments, **api)});
+  Controller controller(**api,
+                        {arguments->leader_elect, namespaces_of(*arguments, **api), dry_run});
+  const auto notices = NoticeService::open(std::move(*notice_settings), controller.loop(),
+                                           controller.events(), controller.probes());
+  if (!notices) co_return report_error(notices.error().message);
   const auto admission = start_webhook(arguments->webhook, **api, controller);
   if (!admission) co_return report_error(admission.error().message);
 
@@ -57,6 +67,7 @@ Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> argu
   co_await termination_signal();
   log::info("stopping");
   co_await controller.stop();
+  co_await (*notices)->stop();
   co_return kExitOk;
 }
 
@@ -64,7 +75,7 @@ Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> argu
 
 Command controller_command() {
   auto arguments = std::make_shared<Arguments>();
-  return {
+  Command command{
       .name = "controller",
       .summary = "Keep the cluster in line with its NodeRules, NodeLabelers and Labelers",
       .details = R"(Examples:
@@ -93,6 +104,7 @@ It runs until SIGTERM or SIGINT, and logs one line for each mark that it changes
                    "Of the webhook's Secret and configurations; default: nodemark-webhook",
                    &arguments->webhook.name}},
       .run = [arguments](const Globals& globals) { return run_controller(globals, arguments); }};
+  return arguments->notices.added_to(std::move(command));
 }
 
 }  // namespace nodemark::cli

@@ -24,20 +24,21 @@ ObjectName own_pod(const kube::Api& api) {
 
 Controller::Controller(kube::Api& api, ControllerOptions options)
     : events_(api, own_pod(api).name.str()),
-      loop_(api, events_, {.nodes = kube::all_nodes(), .own_pod = own_pod(api)}),
+      loop_(api, events_,
+            {.nodes = kube::all_nodes(), .dry_run = options.dry_run, .own_pod = own_pod(api)}),
       book_(api, std::move(options.nodelabeler_namespaces),
             {.changed = [this](RuleSet rules) { loop_.set_rules(std::move(rules)); },
              .status_changed = [this] { loop_.ask_for_round(); }}),
       board_(api, events_, loop_, book_) {
   loop_.may_write = [this] { return !stopping_ && (!election_ || election_->leading()); };
-  loop_.on_round = [this](Fleet fleet) { board_.update(fleet); };
+  if (!options.dry_run) loop_.on_round = [this](Fleet fleet) { board_.update(fleet); };
   probes_.checks = {[this] { return loop_.troubles(); }, [this] { return book_.troubles(); }};
   probes_.collectors = {[this] {
     loop_.update_metrics();
     book_.update_metrics();
     leader.set(loop_.may_write() ? 1 : 0);
   }};
-  if (!options.leader_elect) return;
+  if (!options.leader_elect || options.dry_run) return;
   election_.emplace(api, api.default_namespace(), "nodemark", own_pod(api).name.str(),
                     [this](bool leading) { change_role(leading); });
   probes_.checks.emplace_back([election = &*election_] {

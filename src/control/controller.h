@@ -19,6 +19,7 @@ ObjectName own_pod(const kube::Api& api);
 struct ControllerOptions {
   bool leader_elect = false;
   std::vector<std::string> nodelabeler_namespaces;
+  bool dry_run = false;  // Writes no node and no status, and stands in no election.
 };
 
 // It must outlive the event loop's run.

@@ -10,6 +10,7 @@ namespace nodemark {
 namespace {
 
 constexpr Duration kQueueMemory = 14 * 24h;  // SQS keeps no message for longer.
+constexpr Duration kLongestHook = 48h;
 constexpr Duration kPauseExpiry = 15min;
 constexpr Duration kClockSkew = 30s;
 constexpr std::int64_t kPriority = 1'000'000;  // Above any rule that does not ask for more.
@@ -29,6 +30,7 @@ bool same_event(const Notice& a, const Notice& b) {
 bool is_late(const Notice& notice, const Node& node, Time now) {
   if (notice.receiver != Receiver::kQueue || !notice.urgent()) return false;
   if (notice.at && *notice.at + kClockSkew < now) return true;
+  if (notice.issued + kLongestHook < now) return true;
   if (node.rebooted > notice.issued + kClockSkew) return true;
   const Condition* ready = node.find_condition("Ready");
   return notice.kind == NoticeKind::kShutdown && ready != nullptr && node.ready() &&
@@ -92,6 +94,8 @@ void take_in(std::vector<Notice>& notices, const Notice& heard, const Node& node
 void advance(Notice& notice, const NoticeNews& news, const Node& node, const NoticePolicy& policy,
              Time now) {
   if (notice.ended) return;
+  // One given by hand was stored without its receiver's settings.
+  if (!notice.announced) notice = admit(std::move(notice), policy, now);
   const bool restarted = notice.urgent() && !notice.hook && news.running_since > notice.issued;
   if (restarted || notice.over(node, now)) {
     notice.ended = now;

@@ -7,7 +7,7 @@
 namespace nodemark::cloud::aws {
 namespace {
 
-constexpr std::int64_t kWaitSeconds = 20;
+constexpr Duration kLongestWait = 20s;
 constexpr Duration kTimeout = 10s;
 
 Failure no_answer(const Service& service, std::string_view action, const Error& error) {
@@ -51,7 +51,7 @@ Task<Reply<std::string>> Account::call(Service service, std::string_view action,
   Place& place = places_.at(service.name);
   request.target = place.endpoint.request("/", {}).target;
   sign(request, place.endpoint.url().authority(), place.region, service.name, *keys, wall_now());
-  const Duration timeout = kTimeout + (action == "ReceiveMessage" ? kWaitSeconds * 1s : 0s);
+  const Duration timeout = kTimeout + (action == "ReceiveMessage" ? kLongestWait : 0s);
   Result<net::Response> reply = co_await place.endpoint.send(std::move(request), timeout);
   if (!reply) co_return tl::unexpected(no_answer(service, action, reply.error()));
   if (reply->status == 200) co_return std::move(reply->body);
@@ -77,10 +77,10 @@ Task<Reply<std::string>> Account::call_sqs(std::string_view action, json::object
                .body = json::serialize(arguments)});
 }
 
-Task<Reply<std::vector<Delivery>>> Account::receive(Duration visibility) {
+Task<Reply<std::vector<Delivery>>> Account::receive(Duration wait, Duration visibility) {
   json::object arguments;
   arguments["MaxNumberOfMessages"] = 10;
-  arguments["WaitTimeSeconds"] = kWaitSeconds;
+  arguments["WaitTimeSeconds"] = wait / 1s;
   arguments["VisibilityTimeout"] = visibility / 1s;
   arguments["MessageSystemAttributeNames"].emplace_array().emplace_back("SentTimestamp");
   const Reply<std::string> body = co_await call_sqs("ReceiveMessage", std::move(arguments));

@@ -32,8 +32,8 @@ class Account {
   static Result<std::unique_ptr<Account>> open(const AccountOptions& options,
                                                const Environment& environment);
 
-  // Waits up to 20 s for up to 10 messages.
-  Task<Reply<std::vector<Delivery>>> receive(Duration visibility);
+  // Up to 10 messages. `wait` is at most 20 s.
+  Task<Reply<std::vector<Delivery>>> receive(Duration wait, Duration visibility);
   Task<Reply<>> delete_message(std::string handle);
 
   // Absent if EC2 no longer knows the instance.

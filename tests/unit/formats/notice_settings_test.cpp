@@ -61,6 +61,7 @@ TEST(NoticeSettings, AMistakeIsRefusedByName) {
       {"PROBES_SERVER_PORT", "80000", "to 65535"},
       {"ENABLE_OUT_OF_SERVICE_TAINT", "true", "not supported"},
       {"IGNORE_DAEMON_SETS", "false", "not supported"},
+      {"AWS_EC2_METADATA_DISABLED", "true", "--cloud aws"},
       {"WORKERS", "50", "not supported"},
       {"QUEUE_URL", "https://queue.example", "controller"},
       {"WEBHOOK_TEMPLATE", "{{ .NodeName | upper }}", "| upper"},

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "kube/nodes.h"
+#include "kube/patch.h"
+#include "model/keys.h"
+#include "plan/notices.h"
+
+namespace nodemark::cli {
+namespace {
+
+constexpr int kMostAttempts = 10;
+
+struct Arguments {
+  std::string node, kind;
+  std::optional<std::string> in;
+  bool cancel = false;
+};
+
+// A node has one notice of each kind by hand, so giving it again moves its time.
+Result<Node> with_notice(Node node, NoticeKind kind, std::optional<Duration> in, bool cancel) {
+  Result<std::vector<Notice>> notices = read_notices(node);
+  if (!notices) return fail(cat("node ", node.name, ": ", notices.error().message));
+  const auto replaced = std::erase_if(*notices, [&](const Notice& notice) {
+    return notice.receiver == Receiver::kManual && notice.kind == kind;
+  });
+  if (cancel && replaced == 0) {
+    return fail(cat("node ", node.name, " has no ", to_string(kind), " notice that was given by ",
+                    "hand; one from a cloud ends when the cloud ends it"));
+  }
+  if (!cancel) {
+    if (notices->size() >= kMostNotices)
+      return fail(cat("node ", node.name, " has too many notices"));
+    const Time now = whole_seconds(wall_now());
+    Notice notice{.id = to_lower(to_string(kind)),
+                  .kind = kind,
+                  .description = "Given by hand",
+                  .issued = now};
+    if (in) notice.at = wall_now() + *in;
+    notice = settle_notices({}, {Receiver::kManual, {notice}}, node, {}, now).at(0);
+    notice.announced = false;  // The controller takes it up, with its own settings.
+    notices->push_back(std::move(notice));
+  }
+  node.annotations.set(kNoticesAnnotation, encode_notices(*notices));
+  return node;
+}
+
+Task<int> run_notify(const Globals& globals, std::shared_ptr<Arguments> arguments) {
+  const Result<NoticeKind> kind = parse_notice_kind(arguments->kind);
+  if (!kind) co_return report_error(kind.error().message);
+  if (arguments->in && arguments->cancel) {
+    co_return report_error("--in does not go with --cancel", kExitUsage);
+  }
+  std::optional<Duration> in;
+  if (arguments->in) {
+    const Result<Duration> parsed = parse_duration(*arguments->in);
+    if (!parsed) co_return report_error(cat("--in: ", parsed.error().message));
+    in = *parsed;
+  }
+  const auto api = kube::Api::connect(globals.config);
+  if (!api) co_return report_error(api.error().message);
+  const Atom name = arguments->node;
+  for (int attempt = 1;; ++attempt) {
+    const kube::Reply<Node> node = co_await kube::get_node(**api, name);
+    if (!node) co_return report_error(node.error().message);
+    const Result<Node> wanted = with_notice(*node, *kind, in, arguments->cancel);
+    if (!wanted) co_return report_error(wanted.error().message);
+    std::string patch = kube::node_patch(*node, *wanted);
+    if (patch.empty()) break;
+    const kube::Reply<Node> written = co_await kube::patch_node(**api, name, std::move(patch));
+    if (written) break;
+    if (!kube::is_stale(written.error()) || attempt == kMostAttempts) {
+      co_return report_error(written.error().message);
+    }
+  }
+  print(cat("node/", name, ": ", to_string(*kind), " notice ",
+            arguments->cancel ? "cancelled\n" : "stored, for the controller to act on\n"));
+  co_return kExitOk;
+}
+
+}  // namespace
+
+Command notify_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return {.name = "notify",
+          .summary = "Give a node a notice by hand, for a drill or a machine with no cloud",
+          .details = R"(Examples:
+  nodemark notify n1 Preemption              Act now, as the controller would on a spot notice
+  nodemark notify n1 Maintenance --in 2h     Act from the controller's --maintenance-lead before
+  nodemark notify n1 Maintenance --cancel    Take back what the notice set
+
+A running controller acts on the notice. It is never urgent, so budgets and the brake hold. It ends
+when it is cancelled or the node reboots.)",
+          .options =
+              {{.names = "NODE", .help = "The node", .target = &arguments->node, .required = true},
+               {.names = "KIND",
+                .help = "Preemption, ScaleIn, Shutdown, Maintenance, Rebalance or Pause",
+                .target = &arguments->kind,
+                .required = true},
+               {"--in", "DURATION", "When the event happens", &arguments->in},
+               {"--cancel", "", "End the notice", &arguments->cancel}},
+          .run = [arguments](const Globals& globals) { return run_notify(globals, arguments); }};
+}
+
+}  // namespace nodemark::cli

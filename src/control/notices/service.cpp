@@ -1,0 +1,94 @@
+#include "control/notices/service.h"
+
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace nodemark {
+
+Result<std::unique_ptr<NoticeService>> NoticeService::open(NoticeSettings given, Loop& loop,
+                                                           kube::EventRecorder& events,
+                                                           Probes& probes, const Atom& node) {
+  std::unique_ptr<NoticeService> self(new NoticeService(std::move(given)));
+  const NoticeSettings& settings = self->settings_;
+  if (!node.empty() && settings.cloud.empty()) return self;
+
+  // What can fail comes first: nothing may be left running that refers to `self`.
+  std::optional<OutgoingWebhook> webhook;
+  if (settings.webhook) {
+    Result<OutgoingWebhook> opened = OutgoingWebhook::open(*settings.webhook);
+    if (!opened) return pass_on(opened);
+    webhook = std::move(*opened);
+  }
+  if (const auto url = cloud::Endpoint::metadata(settings.metadata_url); !url) return pass_on(url);
+  Result<std::unique_ptr<cloud::MetadataService>> metadata;
+  if (!node.empty() && settings.cloud != "auto") {
+    metadata = cloud::open_metadata(settings.cloud,
+                                    {settings.metadata_url, settings.gce_preemption_notice});
+    if (!metadata) return pass_on(metadata);
+  }
+  if (const auto& queue = settings.queue) {
+    auto account = cloud::aws::Account::open(
+        {queue->url, queue->region, queue->endpoint, settings.metadata_url}, environment_variable);
+    if (!account) return pass_on(account);
+    self->account_ = std::move(*account);
+  }
+  if (const Result<> serving = self->serve_nth_ports(probes); !serving) return pass_on(serving);
+
+  std::vector<Receiver> receivers{node.empty() ? Receiver::kManual : Receiver::kAgent};
+  if (settings.queue) receivers.push_back(Receiver::kQueue);
+  Herald& herald =
+      *(self->herald_ = std::make_unique<Herald>(events, settings, std::move(webhook)));
+  Desk& desk = *(self->desk_ = std::make_unique<Desk>(loop, herald, settings.policy, receivers));
+  if (!node.empty()) {
+    self->poller_ =
+        std::make_unique<MetadataPoller>(loop, desk, herald, settings, node, std::move(*metadata));
+  }
+  if (const auto& queue = settings.queue) {
+    cloud::aws::Account& account = *self->account_;
+    self->reader_ = std::make_unique<QueueReader>(loop, desk, herald, account, *queue);
+    self->keeper_ =
+        std::make_unique<HookKeeper>(loop, desk, herald, account, settings.policy, *queue);
+    if (settings.metrics_port && !queue->managed_tag.empty()) spawn(self->reader_->count_tagged());
+  }
+  probes.checks.emplace_back(std::bind_front(&NoticeService::troubles, self.get()));
+  return self;
+}
+
+Result<> NoticeService::serve_nth_ports(const Probes& probes) {
+  const auto answer = [this, &probes](const net::Request& request) -> net::Response {
+    if (split(request.target, '?').front() != settings_.probes_path) return probes.answer(request);
+    return {200, {{"Content-Type", "application/json"}}, R"({"health":"OK"})"};
+  };
+  for (const auto& port : std::set{settings_.metrics_port, settings_.probes_port}) {
+    if (!port) continue;
+    Result<net::Server> server = net::Server::listen(cat(":", *port), answer);
+    if (!server) return fail(cat("port ", *port, ": ", server.error().message));
+    log::info("listening on the termination handler's port", {{"port", server->port()}});
+    servers_.push_back(std::move(*server));
+  }
+  return {};
+}
+
+std::vector<std::string> NoticeService::troubles() const {
+  std::vector<std::string> troubles = herald_->troubles();
+  if (troubles.empty() && poller_ && !poller_->started()) {
+    troubles.emplace_back("the metadata service has not answered yet");
+  }
+  return troubles;
+}
+
+Task<Result<>> NoticeService::first_answers(Duration timeout) {
+  for (const SteadyTime end = steady_now() + timeout; poller_ && !troubles().empty();) {
+    if (steady_now() >= end) co_return fail(join(troubles(), "\n"));
+    co_await sleep_for(20ms);
+  }
+  co_return Result<>();
+}
+
+Task<> NoticeService::stop() {
+  if (herald_) co_await herald_->flush(2s);
+}
+
+}  // namespace nodemark

@@ -1,0 +1,269 @@
+"""The agent against imitations of the metadata services."""
+
+import json
+import time
+import urllib.request
+
+import pytest
+from harness import rule, stays, taint, wait_equal, wait_until
+from harness.clouds import Metadata, Server, http_date
+from harness.objects import timestamp
+from notice_helpers import NTH, add_guarded_pod, add_instance, notices, reasons, reboot, taint_keys
+
+LOAD_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"
+SCHEDULED = "events/maintenance/scheduled"
+
+
+@pytest.fixture
+def metadata():
+    with Metadata() as server:
+        yield server
+
+
+@pytest.fixture
+def agent(nodemark, metadata):
+    def start(*args, cloud="aws", **options):
+        return nodemark.agent(
+            "n1", "--cloud", cloud, "--metadata-url", metadata.url, *args, **options
+        )
+
+    return start
+
+
+def maintenance(seconds_ahead, state="active"):
+    when = http_date(seconds_ahead).partition(", ")[2]
+    return [{"EventId": "event-1", "Code": "system-reboot", "State": state, "NotBefore": when}]
+
+
+def wait_for_polls(metadata, rounds=2):
+    def polls():
+        return sum(call.path.endswith("/instance-action") for call in metadata.calls)
+
+    wanted = polls() + rounds
+    wait_until(lambda: polls() >= wanted)
+
+
+def test_rebalance_cordons_and_a_later_spot_notice_drains(cluster, kubelet, metadata, agent):
+    add_instance(cluster, "n1")
+    cluster.add_pod("web", "n1")
+    nodes = cluster.watch("nodes")
+    env = {"ENABLE_REBALANCE_MONITORING": "true", "TAINT_EFFECT": "NoExecute"}
+    daemon = agent(env=env)
+    metadata.values["events/recommendations/rebalance"] = {"noticeTime": timestamp()}
+    wait_until(lambda: "Cordon" in reasons(cluster, "n1"))
+    rebalance = f"{NTH}/rebalance-recommendation:NoSchedule"
+    assert taint_keys(cluster, "n1") == {rebalance}
+    assert kubelet.deleted() == []
+    assert len(nodes.history("n1")) == 2, "notice, cordon and taint take one write"
+    assert cluster.cordoned("n1")
+
+    metadata.spot()
+    wait_equal(lambda: taint_keys(cluster, "n1"), {rebalance, f"{NTH}/spot-itn:NoExecute"})
+    assert [(d.name, d.reason) for d in kubelet.deletions] == [("web", "EvictionByEvictionAPI")]
+    wanted = {"RebalanceRecommendation", "SpotInterruption", "PreDrain", "CordonAndDrain"}
+    wait_until(lambda: wanted <= reasons(cluster, "n1"))
+    assert daemon.metric("actions_total", node_action="cordon-and-drain") == 1
+    assert len({call.client_port for call in metadata.calls}) == 1
+    assert sum(call.method == "PUT" for call in metadata.calls) == 1
+
+
+def test_a_blocked_pod_gets_its_grace_before_the_deadline(cluster, kubelet, metadata, agent):
+    add_instance(cluster, "n1")
+    add_guarded_pod(cluster, "db", "n1", grace=3)
+    cluster.add_pod("slow", "n1", terminationGracePeriodSeconds=600)
+    agent()
+    sent = time.monotonic()
+    metadata.spot(7)
+    wait_equal(lambda: kubelet.deleted(), ["slow", "db"])
+    slow, db = kubelet.deletions
+    assert slow.reason == "EvictionByEvictionAPI" and 1 <= slow.grace <= 7
+    assert db.reason == "" and db.time - sent >= 2.9, "the budget holds for as long as it can"
+    late = db.time - sent > 4.4  # Only on a stalled machine.
+    assert db.grace == 3 or late
+
+
+def test_the_nodes_own_actions_win_and_a_mistake_in_them_still_drains(
+    cluster, kubelet, metadata, agent
+):
+    add_instance(cluster, "n1")
+    cluster.add_pod("web", "n1")
+    own = {"nodemark.io/actions": "drain", "nodemark.io/actions.preemption": "TAINT, exclude_lb"}
+    cluster.annotate("n1", own)
+    metadata.spot()
+    agent("--on", "Preemption=drain")
+    wait_equal(lambda: taint_keys(cluster, "n1"), {f"{NTH}/spot-itn:NoSchedule"})
+    assert cluster.labels("n1")[LOAD_BALANCER] == NTH
+    assert not cluster.cordoned("n1") and kubelet.deleted() == []
+
+    cluster.annotate("n1", {"nodemark.io/actions.preemption": "cordn"})
+    wait_equal(lambda: kubelet.deleted(), ["web"])
+    wait_until(lambda: "InvalidActions" in reasons(cluster, "n1"))
+
+
+def test_maintenance_waits_and_is_undone_by_a_cancellation_or_a_reboot(cluster, metadata, agent):
+    add_instance(cluster, "n1")
+    cluster.label("n1", {LOAD_BALANCER: "theirs"})
+    add_guarded_pod(cluster, "db", "n1")
+    metadata.values[SCHEDULED] = maintenance(86400)
+    agent(env={"TAINT_NODE": "true", "EXCLUDE_FROM_LOAD_BALANCERS": "true"})
+    wait_until(lambda: notices(cluster, "n1"))
+    assert not cluster.cordoned("n1")
+
+    metadata.values[SCHEDULED] = maintenance(1)
+    wait_until(lambda: cluster.cordoned("n1"))
+    metadata.values[SCHEDULED] = maintenance(1, "canceled")
+    wait_until(lambda: not cluster.cordoned("n1"))
+    assert cluster.annotations("n1") == {} and cluster.taints("n1") == set()
+    assert cluster.labels("n1")[LOAD_BALANCER] == "theirs"
+
+    cluster.patch("nodes", "n1", {"spec": {"unschedulable": True}})
+    metadata.values[SCHEDULED] = maintenance(1)
+    wait_equal(lambda: taint_keys(cluster, "n1"), {f"{NTH}/scheduled-maintenance:NoSchedule"})
+    reboot(cluster, "n1")
+    wait_equal(lambda: cluster.taints("n1"), set())
+    wait_for_polls(metadata)
+    assert cluster.taints("n1") == set(), "the event is still listed, but it is over"
+    assert cluster.cordoned("n1"), "the operator's own cordon stays"
+    assert "deletionTimestamp" not in cluster.get("pods", "db")["metadata"]
+
+
+def test_a_failing_service_shows_and_ends_nothing(cluster, metadata, agent):
+    add_instance(cluster, "n1")
+    metadata.values["autoscaling/target-lifecycle-state"] = "Terminated"
+    daemon = agent()
+    wait_until(lambda: cluster.cordoned("n1"))
+    metadata.token = "second"
+    wait_for_polls(metadata)
+    assert daemon.metric("events_error_total") == 0
+
+    for fault in (lambda _: (500, ""), lambda _: (200, "<html>"), metadata.hang):
+        errors = daemon.metric("events_error_total")
+        metadata.fault = fault
+        wait_until(lambda errors=errors: daemon.metric("events_error_total") > errors)
+        status, why = daemon.get("/readyz")
+        assert status == 503 and "_MONITOR" in why
+        assert cluster.cordoned("n1")
+    assert daemon.metric("nodemark_notice_source_up", source="SPOT_ITN_MONITOR") == 0
+    metadata.fault = lambda _: None
+    wait_until(daemon.ready)
+    assert daemon.metric("nodemark_notices_total") == 1
+    assert "MonitorError" in reasons(cluster, "n1")
+
+
+def test_auto_finds_gce_where_a_migration_only_pauses(cluster, nodemark, kubelet, metadata, agent):
+    cluster.add_node("n1", providerID="gce://shop/europe-west4-a/n1")
+    cluster.add_pod("web", "n1")
+    marks = {"taints": [taint("paused:NoSchedule")]}
+    cluster.apply(rule("pause", when={"notices": ["Pause"]}, set=marks))
+    metadata.values["upcoming-maintenance"] = {"windowStartTime": timestamp(-60)}
+    metadata.values["scheduling/on-host-maintenance"] = "MIGRATE"
+    metadata.values["maintenance-event"] = "MIGRATE_ON_HOST_MAINTENANCE"
+    nodemark.controller()
+    agent("--taint-node", cloud="auto")
+    wait_equal(lambda: cluster.taints("n1"), {"paused:NoSchedule"})
+    assert not cluster.cordoned("n1")
+
+    metadata.values |= {"maintenance-event": "NONE", "preempted": "TRUE"}
+    wait_equal(lambda: cluster.taints("n1"), {"nodemark.io/preemption=preempted:NoSchedule"})
+    wait_equal(lambda: kubelet.deleted(), ["web"])
+
+
+def test_azure_is_told_to_go_ahead_only_after_the_drain(cluster, kubelet, metadata, agent):
+    def scheduled(identity, kind, *vms):
+        event = {"EventId": identity, "EventType": kind, "Resources": vms}
+        return event | {"EventStatus": "Scheduled", "NotBefore": http_date(600)}
+
+    def acknowledged():
+        return [json.loads(call.body) for call in metadata.calls if call.method == "POST"]
+
+    cluster.add_node("n1")
+    add_guarded_pod(cluster, "db", "n1")
+    events = [
+        scheduled("mine", "Reboot", "pool_7"),
+        scheduled("shared", "Redeploy", "pool_7", "pool_8"),
+        scheduled("theirs", "Preempt", "pool_70"),
+    ]
+    metadata.values["scheduledevents"] = {"Events": events}
+    agent(cloud="azure")
+    wait_equal(lambda: {n["id"] for n in notices(cluster, "n1")}, {"mine", "shared"})
+    stays(lambda: acknowledged() == [], 0.7)
+    cluster.delete("poddisruptionbudgets", "db")
+    wait_until(lambda: notices(cluster, "n1")[0].get("done"))
+    assert acknowledged() == [{"StartRequests": [{"EventId": "mine"}]}]
+
+    metadata.values["scheduledevents"] = {"Events": []}
+    wait_until(lambda: not cluster.cordoned("n1"))
+
+
+def test_the_webhook_is_escaped_retried_and_delays_nothing(cluster, kubelet, metadata, agent):
+    add_instance(cluster, "n1")
+    cluster.add_pod("web", "n1")
+    with Server() as proxy:
+        proxy.fault = lambda call: (503, "") if len(proxy.calls) == 1 else proxy.hang(call)
+        env = {
+            "WEBHOOK_URL": "http://127.0.0.1:9/services/t0ps3cret",
+            "WEBHOOK_PROXY": proxy.url,
+            "WEBHOOK_HEADERS": '{"Authorization": "Bearer t0ps3cret"}',
+            "WEBHOOK_TEMPLATE": '{"a": "{{ .Kind }} {{.InstanceLifeCycle}} {{ .Description }}"}',
+            "KUBERNETES_EVENTS_EXTRA_ANNOTATIONS": "team=shop",
+            "LOG_LEVEL": "debug",
+        }
+        daemon = agent(env=env)
+        wait_for_polls(metadata)
+        metadata.values[SCHEDULED] = [maintenance(60)[0] | {"Description": 'say "hi" \\\n'}]
+        wait_equal(lambda: kubelet.deleted(), ["web"])
+        call = wait_until(lambda: proxy.calls[1])
+    assert call.path == env["WEBHOOK_URL"] and call.headers["authorization"] == "Bearer t0ps3cret"
+    assert json.loads(call.body) == {"a": 'SCHEDULED_EVENT spot system-reboot: say "hi" \\'}
+    wait_until(lambda: daemon.metric("nodemark_notice_webhooks_total", result="failed"))
+    assert "t0ps3cret" not in daemon.output()
+    event = wait_until(lambda: cluster.items("events", fieldSelector="reason=ScheduledEvent"))[0]
+    assert {"team": "shop", "instance-id": "i-n1"}.items() <= event["metadata"][
+        "annotations"
+    ].items()
+
+
+def test_a_dry_run_only_logs_and_nths_port_answers(cluster, kubelet, metadata, agent):
+    add_instance(cluster, "n1")
+    cluster.add_pod("web", "n1")
+    before = cluster.node("n1")
+    metadata.spot()
+    env = {"DRY_RUN": "true", "ENABLE_PROBES_SERVER": "true", "PROBES_SERVER_PORT": "0"}
+    daemon = agent("--probes-server-endpoint", "/alive", env=env)
+    assert daemon.wait_log("dry run: notice")["actions"] == "cordon,drain"
+    daemon.wait_log("dry run: would change", kind="cordon")
+    port = daemon.wait_log("listening on the termination handler's port")["port"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://127.0.0.1:{port}/alive") as reply:
+        assert json.load(reply) == {"health": "OK"}
+    assert cluster.node("n1") == before and kubelet.deleted() == []
+
+
+def test_an_unreadable_annotation_stays_and_the_node_is_still_drained(
+    cluster, nodemark, kubelet, metadata
+):
+    add_instance(cluster, "n1")
+    cluster.add_pod("web", "n1")
+    newer = '{"version":2,"notices":[]}'
+    cluster.annotate("n1", {"nodemark.io/notices": newer})
+    metadata.spot()
+    nodemark.run("agent", "--once", "--node", "n1", "--cloud=aws", "--metadata-url", metadata.url)
+    assert cluster.pods_on("n1") == set() and cluster.cordoned("n1")
+    assert cluster.annotations("n1")["nodemark.io/notices"] == newer
+    assert "NoticesUnreadable" in reasons(cluster, "n1")
+    assert "newer" in nodemark.run("notify", "n1", "Pause", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "env", "words"),
+    [
+        (["--cloud=aws", "--taint-effect=noexec"], {}, ["--taint-effect", "PreferNoSchedule"]),
+        (["--cloud=aws", "--on=Rebalance=cordn"], {}, ["cordn", "taint-noexecute"]),
+        (["--cloud=aws", "--enable-out-of-service-taint"], {}, ["out-of-service", "not supported"]),
+        (["--cloud=aws"], {"WEBHOOK_TEMPLATE": "{{ range .Pods }}"}, ["range .Pods"]),
+        ([], {"TAINT_EFFECT": "NoExecute"}, ["TAINT_EFFECT", "--cloud"]),
+    ],
+)
+def test_a_bad_setting_stops_start_up(offline, args, env, words):
+    result = offline.run("agent", "--node", "n1", *args, env=env, status=1)
+    assert all(word in result.stderr for word in words), result.stderr

@@ -1,0 +1,263 @@
+"""Imitations of the three metadata services, and moto as the rest of AWS, all on loopback."""
+
+import contextlib
+import http.client
+import json
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+from xml.etree import ElementTree
+
+from .api import Object
+from .objects import timestamp
+from .process import Process, clean_env, free_port
+from .tools import tool
+from .wait import wait_until
+
+REGION = "us-east-2"
+SECRET = "not-a-real-secret"
+Reply = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    headers: dict[str, str]  # Names in lower case.
+    body: str
+    client_port: int
+    time: float  # time.monotonic()
+
+    @property
+    def form(self) -> dict[str, str]:
+        return dict(parse_qsl(self.body))
+
+    @property
+    def action(self) -> str:
+        """Of a call to AWS."""
+        target = self.headers.get("x-amz-target", "")
+        return target.partition(".")[2] or self.form.get("Action", "")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1  # A reply goes out in one piece.
+    server: "Server"
+
+    def handle(self) -> None:
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            super().handle()
+
+    def do_GET(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = Call(
+            self.command, self.path, headers, body, self.client_address[1], time.monotonic()
+        )
+        self.server.calls.append(call)
+        status, text = self.server.fault(call) or self.server.answer(call)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    do_PUT = do_POST = do_GET
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    """Records each call and answers 200. `fault` may answer first."""
+
+    request_queue_size = 128
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls: list[Call] = []
+        self.fault: Callable[[Call], Reply | None] = lambda _: None
+        self._closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def answer(self, call: Call) -> Reply:
+        return 200, ""
+
+    def hang(self, _: Call) -> Reply:
+        """A `fault` that never answers."""
+        self._closing.wait()
+        return 503, ""
+
+    def server_close(self) -> None:
+        self._closing.set()
+        self.shutdown()
+        super().server_close()
+
+
+class Metadata(Server):
+    """Serves all three clouds. A test sets `values` by the path's end; the others are 404."""
+
+    def __init__(self) -> None:
+        self.token = "first"
+        self.values: dict[str, object] = {
+            "events/maintenance/scheduled": [],
+            "autoscaling/target-lifecycle-state": "InService",
+            "instance-life-cycle": "spot",
+            "preempted": "FALSE",
+            "maintenance-event": "NONE",
+            "compute/name": "pool_7",
+            "scheduledevents": {"DocumentIncarnation": 1, "Events": []},
+        }
+        super().__init__()
+
+    def answer(self, call: Call) -> Reply:
+        path, headers = call.path.partition("?")[0], call.headers
+        if path == "/latest/api/token":
+            asked = call.method == "PUT" and "x-aws-ec2-metadata-token-ttl-seconds" in headers
+            return (200, self.token) if asked else (400, "")
+        if path.startswith("/latest/") and headers.get("x-aws-ec2-metadata-token") != self.token:
+            return 401, ""
+        if path.startswith("/computeMetadata/") and headers.get("metadata-flavor") != "Google":
+            return 403, ""
+        if path.startswith("/metadata/") and headers.get("metadata") != "true":
+            return 400, ""
+        for end, value in list(self.values.items()):
+            if path.endswith(f"/{end}"):
+                return 200, value if isinstance(value, str) else json.dumps(value)
+        return 404, "<h1>Not Found</h1>"
+
+    def spot(self, seconds: float = 120) -> None:
+        self.values["spot/instance-action"] = {"action": "terminate", "time": timestamp(-seconds)}
+
+
+@contextlib.contextmanager
+def moto(folder: Path) -> Iterator[int]:
+    """Runs moto, and gives its port."""
+    port = free_port()
+    command = [tool("moto_server"), "-H", "127.0.0.1", "-p", str(port)]
+    env = clean_env(folder, {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false"})
+    process = Process(command, folder / "moto.log", env)
+
+    def listening() -> bool:
+        process.require_running()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(listening, "moto")
+        yield port
+    finally:
+        process.kill()
+
+
+class Aws(Server):
+    """A new queue in moto. Adds what moto lacks: lifecycle actions, and rights that are `denied`."""
+
+    def __init__(self, moto_port: int) -> None:
+        self._moto_port = moto_port
+        self.denied: set[str] = set()
+        super().__init__()
+        self.queue_url = self._sqs("CreateQueue", QueueName=uuid.uuid4().hex)["QueueUrl"]
+        self.env = {
+            "QUEUE_URL": self.queue_url,
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_REGION": REGION,
+            "AWS_ACCESS_KEY_ID": "AKIAEXAMPLE",
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "SQS_MSG_VISIBILITY_TIMEOUT_SEC": "2",
+        }
+
+    def answer(self, call: Call) -> Reply:
+        if call.action in self.denied:
+            return 403, "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"
+        if "LifecycleAction" in call.action:
+            return 200, f"<{call.action}Response/>"
+        if call.action == "DescribeLifecycleHooks" and call.form["AutoScalingGroupName"] == "none":
+            return 200, "<DescribeLifecycleHooksResponse/>"
+        return self._forward(call.headers, call.body)
+
+    def _forward(self, headers: dict[str, str], body: str) -> Reply:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._moto_port)) as client:
+            client.request("POST", "/", body.encode(), headers)
+            response = client.getresponse()
+            return response.status, response.read().decode()
+
+    def _ask(self, service: str, headers: dict[str, str], body: str) -> str:
+        scope = f"AWS4-HMAC-SHA256 Credential=test/20300101/{REGION}/{service}/aws4_request, "
+        status, text = self._forward({"Authorization": scope, **headers}, body)
+        assert status == 200, text
+        return text
+
+    def _sqs(self, action: str, **fields: object) -> Object:
+        kind = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": f"AmazonSQS.{action}"}
+        return dict(json.loads(self._ask("sqs", kind, json.dumps(fields))))
+
+    def _query(self, service: str, action: str, fields: dict[str, object]) -> str:
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        return self._ask(service, kind, urlencode({"Action": action, **fields}))
+
+    def send(self, body: Object | str) -> None:
+        text = body if isinstance(body, str) else json.dumps(body)
+        self._sqs("SendMessage", QueueUrl=self.queue_url, MessageBody=text)
+
+    def messages(self) -> int:
+        """Those in the queue, hidden ones included."""
+        counts = self._sqs("GetQueueAttributes", QueueUrl=self.queue_url, AttributeNames=["All"])
+        name = "ApproximateNumberOfMessages"
+        return sum(int(counts["Attributes"][key]) for key in (name, f"{name}NotVisible"))
+
+    def made(self, action: str) -> list[Call]:
+        return [call for call in list(self.calls) if call.action == action]
+
+    def run_instance(self, tag: str) -> str:
+        fields: dict[str, object] = {"ImageId": "ami-12345678", "MinCount": 1, "MaxCount": 1}
+        fields["TagSpecification.1.ResourceType"] = "instance"
+        fields |= {"TagSpecification.1.Tag.1.Key": tag, "TagSpecification.1.Tag.1.Value": "x"}
+        reply = ElementTree.fromstring(self._query("ec2", "RunInstances", fields))
+        return reply.findtext(".//{*}instanceId", "")
+
+    def add_group(self, hook_timeout: int) -> str:
+        """An empty group with the termination hook "drain"."""
+        name = uuid.uuid4().hex
+        launch: dict[str, object] = {"LaunchConfigurationName": name}
+        group: dict[str, object] = {"AutoScalingGroupName": name}
+        image = {"ImageId": "ami-12345678", "InstanceType": "t3.small"}
+        size = {"MinSize": 0, "MaxSize": 0, "AvailabilityZones.member.1": f"{REGION}a"}
+        hook = {"LifecycleHookName": "drain", "HeartbeatTimeout": hook_timeout}
+        hook["LifecycleTransition"] = "autoscaling:EC2_INSTANCE_TERMINATING"
+        self._query("autoscaling", "CreateLaunchConfiguration", {**launch, **image})
+        self._query("autoscaling", "CreateAutoScalingGroup", {**group, **launch, **size})
+        self._query("autoscaling", "PutLifecycleHook", {**group, **hook})
+        return name
+
+
+def event(source: str, kind: str, detail: Object, seconds_ago: float = 0) -> Object:
+    """As EventBridge delivers it."""
+    head = {"version": "0", "id": str(uuid.uuid4()), "time": timestamp(seconds_ago)}
+    return {**head, "source": source, "detail-type": kind, "detail": detail}
+
+
+def spot_event(instance: str, seconds_left: float = 120) -> Object:
+    kind = "EC2 Spot Instance Interruption Warning"
+    return event("aws.ec2", kind, {"instance-id": instance}, 120 - seconds_left)
+
+
+def hook_event(instance: str, group: str = "none", transition: str = "TERMINATING") -> Object:
+    detail = {
+        "AutoScalingGroupName": group,
+        "LifecycleHookName": "drain",
+        "LifecycleActionToken": str(uuid.uuid4()),
+        "LifecycleTransition": f"autoscaling:EC2_INSTANCE_{transition}",
+        "EC2InstanceId": instance,
+    }
+    return event("aws.autoscaling", "EC2 Instance Lifecycle Action", detail)
+
+
+def http_date(seconds_ahead: float) -> str:
+    return time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + seconds_ahead))
