@@ -16,8 +16,9 @@ namespace {
 constexpr std::size_t kLongestQueue = 1000;
 constexpr std::size_t kLongestMessage = 1024, kLongestName = 128;
 constexpr int kMostAttempts = 3;
-// As client-go: a burst for each object, and then one Event in each period.
-constexpr int kBurst = 25;
+// As client-go: a burst for each object, and then one Event in each period. Warnings may go
+// further, so that routine Events cannot silence them.
+constexpr int kBurst = 25, kBurstOfWarnings = 35;
 constexpr Duration kPeriod = 5min;
 
 std::size_t hash_of(const auto&... parts) { return std::hash<std::string>()(cat(parts...)); }
@@ -84,7 +85,8 @@ struct EventRecorder::State {
     History& history = histories[hash_of(subject.kind, subject.ns, "/", subject.name, subject.uid)];
     const std::size_t hash = hash_of(event.reason, "/", event.message);
     const bool repeat = history.last_event == hash && history.paid_until > now;
-    if (repeat || history.paid_until > now + (kBurst - 1) * kPeriod) return false;
+    const int burst = event.warning ? kBurstOfWarnings : kBurst;
+    if (repeat || history.paid_until > now + (burst - 1) * kPeriod) return false;
     history = {hash, std::max(history.paid_until, now) + kPeriod};
     return true;
   }

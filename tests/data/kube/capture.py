@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import STRATEGIC, Cluster, cloud_node, taint, toleration
 
 ENCODINGS = {"json": "application/json", "pb": "application/vnd.kubernetes.protobuf"}
-AWKWARD = "<a>&b \u2028\u2029 \u00e9\U0001f600\ufffd / \x7f \t\b\f\n\r \"\\ \x01\x1f"
+AWKWARD = '<a>&b \u2028\u2029 \u00e9\U0001f600\ufffd / \x7f \t\b\f\n\r "\\ \x01\x1f'
 NOON = "2027-01-01T12:00:00Z"
 
 

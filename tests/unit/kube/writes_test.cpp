@@ -73,6 +73,8 @@ TEST_F(Events, DropRepeatsAndFloodsForEachObjectAlone) {
   for (int i = 0; i < 100; ++i) record("n1", cat(i));
   record("n2", "same");
   EXPECT_EQ(sent(), 25 + 1);
+  record("n1", "trouble", true);
+  EXPECT_THAT(api.calls.at(sent() - 1).body, HasSubstr("trouble"));
 }
 
 TEST_F(Events, KeepAWarningWhenTheQueueIsFull) {
