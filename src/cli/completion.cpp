@@ -68,7 +68,7 @@ std::string bash_script(const std::vector<Place>& places) {
   std::vector<std::string_view> paths;
   std::string arms;
   for (const Place& place : places) {
-    paths.emplace_back(place.path);
+    if (&place != &places.front()) paths.emplace_back(place.path);
     arms += bash_arms(place);
   }
   return cat(R"(# bash completion for nodemark
