@@ -87,9 +87,8 @@ class Api:
         return bool(self.items(kind, namespace, fieldSelector=f"metadata.name={name}"))
 
     def items(self, kind: str, namespace: str | None = None, **query: str) -> list[Object]:
-        return list(
-            self.call("GET", f"{self.path(kind, '', namespace)}?{urlencode(query)}")["items"]
-        )
+        listed = self.call("GET", f"{self.path(kind, '', namespace)}?{urlencode(query)}")
+        return list(listed.get("items", []))  # Kubernetes 1.30 omits some kinds' empty lists.
 
     def names(self, kind: str, namespace: str | None = None, **query: str) -> set[str]:
         return {item["metadata"]["name"] for item in self.items(kind, namespace, **query)}
