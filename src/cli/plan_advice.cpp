@@ -22,7 +22,9 @@ constexpr std::string_view kGroupKeys[] = {
 struct Pool {
   bool karpenter = false;
   Atom name;  // Empty if the node shows only that the cluster autoscaler has seen it.
-  auto operator<=>(const Pool&) const = default;
+  bool operator<(const Pool& other) const {
+    return std::tie(karpenter, name) < std::tie(other.karpenter, other.name);
+  }
 };
 
 struct Undeclared {

@@ -118,9 +118,11 @@ class Converter {
               "the new value, and may select other nodes");
     }
     if (given.rule.pick) {
-      differs(given, "spec.size",
-              "becomes `pick`, which chooses afresh: first the nodes that have the marks, and then "
-              "by name");
+      differs(
+          given, "spec.size",
+          cat("becomes `pick`, which chooses afresh: first the nodes that have the marks, and then "
+              "by name",
+              conditional.empty() ? "" : "; each rule for an `overwrite` taint picks its own"));
     }
   }
 

@@ -1,5 +1,6 @@
 // NodeLabeler (kube-node-labeler) and Labeler (node-labeler-operator).
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -101,7 +102,7 @@ class OlderReader {
   }
 
   static Result<Pattern> compile_unanchored(std::string_view expression) {
-    if (const Result<Pattern> alone = Pattern::compile(expression); !alone) return alone;
+    if (Result<Pattern> alone = Pattern::compile(expression); !alone) return alone;
     if (Result<Pattern> wrapped = Pattern::compile(cat(".*(?:", expression, ").*"))) return wrapped;
     // A \Q that was left open has swallowed the bracket.
     return Pattern::compile(cat(".*(?:", expression, "\\E).*"));
@@ -127,13 +128,14 @@ class OlderReader {
 // `overwrite` beats `merge`. It knows a taint by its key alone, and its last entry for a key wins.
 std::vector<MarkSpec> combine(std::vector<MarkSpec> overwrite, const std::vector<MarkSpec>& merge) {
   using Key = std::pair<MarkKind, Atom>;
-  std::set<Key> merged, overwritten;
+  std::set<Key> merged;
+  std::map<Key, const MarkSpec*> overwritten;
   for (const MarkSpec& mark : merge) merged.emplace(mark.kind, mark.key.start);
+  for (const MarkSpec& mark : overwrite) overwritten[{mark.kind, mark.key.start}] = &mark;
   std::vector<MarkSpec> marks;
-  std::ranges::reverse(overwrite);
   for (MarkSpec& mark : overwrite) {
     const Key key{mark.kind, mark.key.start};
-    if (!overwritten.insert(key).second) continue;
+    if (overwritten[key] != &mark) continue;
     if (mark.kind != MarkKind::kTaint || merged.contains(key)) marks.push_back(mark);
     mark.action = Action::kRetaint;
     if (mark.kind == MarkKind::kTaint) marks.push_back(mark);

@@ -62,13 +62,10 @@ TEST(Yaml, QuotesAndTagsKeepAString) {
 TEST(Yaml, TheFormOfAFileChangesNothing) {
   std::string utf16 = "\xFF\xFE";
   for (const char letter : std::string("a: [b]\r\n")) utf16 += {letter, '\0'};
-  for (const std::string& text :
-       std::vector<std::string>{"a: [b]",
-                                "\xEF\xBB\xBF"
-                                "a:\r\n- b\r\n",
-                                "a:\r- b\r", "---\n---\n# c\na: [b] # c\n---\n", utf16, "{a: [b]}",
-                                "\xEF\xBB\xBF\n{\r\n\t\"a\": [\"b\"]}\r\n", "# c\n{\"a\": [\"b\"]}",
-                                "%YAML 1.1\n---\na: [b]\n...\n", "{\"a\": [\"b\"]}\n---\n"}) {
+  for (const std::string& text : std::vector<std::string>{
+           "a: [b]", "\uFEFFa:\r\n- b\r\n", "a:\r- b\r", "---\n---\n# c\na: [b] # c\n---\n", utf16,
+           "{a: [b]}", "\xEF\xBB\xBF\n{\r\n\t\"a\": [\"b\"]}\r\n", "# c\n{\"a\": [\"b\"]}",
+           "%YAML 1.1\n---\na: [b]\n...\n", "{\"a\": [\"b\"]}\n---\n"}) {
     const Read got = read(text);
     EXPECT_EQ(got.flaw, "") << text;
     EXPECT_THAT(got.texts(), ElementsAre(R"({"a":["b"]})")) << text;
