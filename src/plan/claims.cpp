@@ -37,15 +37,15 @@ Claims::Entry& Claims::entry(const MarkKey& key) {
 }
 
 void Claims::add(const Rule& rule, const Wish& wish) {
-  if (wish.only_if_absent) {
-    const Entry& held = entry(wish.key);
-    const MarkValue& own = held.intact() ? held.old->was : held.current;
-    const bool differs = held.current && held.current != wish.value;
-    const bool anothers = held.intact() && !decides_(held.old->winner().source);
-    // With Keep, a value that the rule once set is as much the node's own as any other.
-    if (own || (differs && (rule.keep || anothers))) return;
-  }
-  add(wish.key, {rule.source, wish.value, rule.priority, rule.keep});
+  Claim claim{rule.source, wish.value, rule.priority, rule.keep};
+  if (!wish.only_if_absent) return add(wish.key, std::move(claim));
+  Entry& held = entry(wish.key);
+  const bool anothers = std::ranges::any_of(held.claims, [&](const Claim& other) {
+    return other.value != wish.value && !decides_(other.source);
+  });
+  if (anothers || (held.intact() ? held.old->was : held.current)) return;
+  add(wish.key, std::move(claim));
+  ++held.yielding;
 }
 
 void Claims::add(const MarkKey& key, Claim claim) {
@@ -53,6 +53,14 @@ void Claims::add(const MarkKey& key, Claim claim) {
   const auto place = std::ranges::upper_bound(claims, claim, &Claim::outranks);
   if (place == claims.begin() && !pinned_.contains(key)) set_mark(view_, key, claim.value);
   claims.insert(place, std::move(claim));
+}
+
+bool Claims::Entry::is_unclaimed() const {
+  if (claims.empty()) return true;
+  // A value that was set with Keep is as much the node's own as any other, so `setIfAbsent` leaves
+  // it, even after its own rule is edited.
+  return yielding == claims.size() && intact() && old->winner().keep && current &&
+         claims.front().value != current;
 }
 
 void Claims::lift(const MarkKey& key, const Atom& source) { entry(key).lifted_by = source; }
@@ -98,7 +106,7 @@ Draft Claims::settle(bool keep_marks) && {
   for (auto& [key, held] : entries_) {
     if (pinned_.contains(key)) {
       if (held.old != nullptr) after.ledger.marks[key] = *held.old;
-    } else if (held.claims.empty()) {
+    } else if (held.is_unclaimed()) {
       release(key, held, keep_marks, after);
     } else {
       award(key, held, after);

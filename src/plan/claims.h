@@ -42,10 +42,12 @@ class Claims {
     const Holding* old = nullptr;
     MarkValue current;
     std::vector<Claim> claims;  // Best first.
+    std::size_t yielding = 0;   // How many of them come from `setIfAbsent`.
     Atom lifted_by;
 
     // Whether the mark is still as nodemark wrote it.
     bool intact() const { return old != nullptr && old->winner().value == current; }
+    bool is_unclaimed() const;
   };
 
   Entry& entry(const MarkKey& key);

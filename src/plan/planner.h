@@ -21,7 +21,8 @@ struct NodePlan {
   std::optional<Time> replan_at;  // When time alone will change the answer, if ever.
 };
 
-// Planning `after` in the same situation writes nothing more. A node whose ledger cannot be read
+// Planning `after` in the same situation writes nothing more, except that rules which read a label
+// that the brake holds back may take a second write to settle. A node whose ledger cannot be read
 // loses nothing: it only gains the NoSchedule and PreferNoSchedule taints that it lacks.
 [[nodiscard]] NodePlan plan_node(const RuleSet& rules, const Node& node,
                                  const Situation& situation);

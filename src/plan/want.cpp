@@ -95,9 +95,12 @@ class Pass {
     const MarkKey key = MarkKey::taint(gate.key, Effect::kNoSchedule);
     const Holding* holding = before_.ledger.find(key);
     const MarkValue current = get_mark(before_.node, key);
-    // A taint that only other rules hold is theirs, and no reason to close this gate again.
-    const bool carried =
-        current && (holding == nullptr || holding->was || holding->claimed_by(rule.source));
+    // A taint that is there only as a rule's mark or stand-in is no reason to close the gate.
+    const auto is_this_gate = [&](const Claim& claim) {
+      return claim.source == rule.source && claim.role == Claim::Role::kGate;
+    };
+    const bool carried = current && (holding == nullptr || holding->was ||
+                                     std::ranges::any_of(holding->claims, is_this_gate));
     Progress state = progress_.progress_of(rule.source);
     state.gated_since = before_.ledger.progress_of(rule.source).gated_since;
     const bool applies = gate.always || carried || state.gated_since;
@@ -114,6 +117,7 @@ class Pass {
     } else if (applies) {
       claims_.lift(key, rule.source);
     }
+    out_.gate_keys.emplace(key, rule.source);
     progress_.set_progress(rule.source, state);
   }
 
@@ -126,6 +130,44 @@ class Pass {
   Claims claims_;
   Ledger progress_;
 };
+
+// Rules read the node with its marks undone, and three things change what that is: a mark that a
+// release keeps, drift that is repaired, and a gate that moves. This takes those alone from
+// `wanted` into `basis` and says whether there were any, so that the rules can be evaluated again
+// and one write does it all.
+bool rebase(Draft& basis, const Node& original, const Wanted& wanted) {
+  bool changed = false;
+  for (const auto& [key, source] : wanted.gate_keys) {
+    if (get_mark(basis.node, key) == get_mark(wanted.node, key)) continue;
+    changed = true;
+    set_mark(basis.node, key, get_mark(wanted.node, key));
+    basis.movers[key] = wanted.movers.at(key);
+    basis.ledger.marks.erase(key);
+    if (const Holding* holding = wanted.ledger.find(key)) basis.ledger.marks[key] = *holding;
+    basis.ledger.set_progress(source, wanted.ledger.progress_of(source));
+  }
+  std::erase_if(basis.ledger.marks, [&](const auto& entry) {
+    const auto& [key, old] = entry;
+    const MarkValue current = get_mark(basis.node, key);
+    const MarkValue after = get_mark(wanted.node, key);
+    const Holding* held = wanted.ledger.find(key);
+    if (current != old.winner().value) {
+      if (after == current && (held == nullptr || held->winner().value != after)) return false;
+      set_mark(basis.node, key, old.winner().value);
+      basis.movers[key] = old.winner().source;
+      changed = true;
+      return false;
+    }
+    if (held != nullptr) return false;
+    // No claim is left. If that is since a repair was assumed, the other writer's value stands.
+    const bool repaired = current != get_mark(original, key);
+    if (!repaired && after == old.was) return false;
+    set_mark(basis.node, key, get_mark(original, key));
+    changed = true;
+    return true;
+  });
+  return changed;
+}
 
 }  // namespace
 
@@ -140,27 +182,18 @@ bool decides(const Atom& source, const RuleSet& rules, const Situation& situatio
   return rules.releases().cover(source) || has_prefix(source, situation.notice_prefixes);
 }
 
-// Repairing drift, or releasing a mark with Keep, changes what the node itself has, which rules
-// read. So the rules are evaluated again until nothing moves, and one write does it all.
 Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation,
             const std::set<MarkKey>& pinned) {
-  constexpr int kMostPasses = 8;
+  constexpr int kMostPasses = 8;  // Only gates that undo each other could need more.
   Wanted wanted = Pass(rules, start.node, start, situation, pinned).run();
-  if (wanted.node == start.node && wanted.ledger.marks == start.ledger.marks) return wanted;
-  for (int pass = 1; pass < kMostPasses; ++pass) {
-    Wanted next = Pass(rules, start.node, wanted, situation, pinned).run();
-    const bool settled = next.node == wanted.node && next.ledger == wanted.ledger;
-    next.gates_timed_out = std::move(wanted.gates_timed_out);
-    wanted = std::move(next);
-    if (settled) return wanted;
+  if (start.ledger.marks.empty() && wanted.gate_keys.empty()) return wanted;
+  Draft basis = start;
+  for (int pass = 1; pass < kMostPasses && rebase(basis, start.node, wanted); ++pass) {
+    std::vector<Atom> timed_out = std::move(wanted.gates_timed_out);
+    wanted = Pass(rules, start.node, basis, situation, pinned).run();
+    wanted.gates_timed_out = std::move(timed_out);
   }
-  Wanted unchanged{start};
-  for (const auto& [key, source] : wanted.movers) {
-    unchanged.concerns.push_back(
-        {source, Concern::Kind::kConflict,
-         "rules with onRelease: Keep undo each other without end, so the node is left as it is"});
-  }
-  return unchanged;
+  return wanted;
 }
 
 }  // namespace nodemark

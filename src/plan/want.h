@@ -24,6 +24,7 @@ struct Wanted : Draft {
   std::vector<Concern> concerns;
   std::vector<ClosedGate> gates;
   std::vector<Atom> gates_timed_out;
+  std::map<MarkKey, Atom> gate_keys;  // The taints of the gates in force, with a source of each.
   std::optional<Time> replan_at;
 };
 

@@ -14,7 +14,7 @@ foreach(layer base model plan formats net kube cloud webhook control cli)
     target_link_libraries(${layer}_test ${layer} GTest::gmock_main ${rapidcheck_ARCHIVE})
     add_test(NAME ${layer} COMMAND ${layer}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${layer} PROPERTIES
-                         ENVIRONMENT "RC_PARAMS=seed=1;AWS_EC2_METADATA_DISABLED=true")
+                         ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000;AWS_EC2_METADATA_DISABLED=true")
     add_dependencies(unit ${layer}_test)
   endif()
 endforeach()

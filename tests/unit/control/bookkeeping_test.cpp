@@ -1,0 +1,105 @@
+// The parts of the loop that need no server and no clock.
+#include <gmock/gmock.h>
+
+#include "control/node_store.h"
+#include "control/work_queue.h"
+
+namespace nodemark {
+namespace {
+
+constexpr Time kNoon{std::chrono::seconds(1800000000)};
+
+TEST(WorkQueue, HandsOutEachNameOnceBestLaneFirst) {
+  WorkQueue queue;
+  for (const char* name : {"a", "b", "c", "a"}) queue.add(name, Lane::kBulk);
+  queue.add("c", Lane::kPrompt);
+  queue.add("d", Lane::kUrgent);
+  queue.add("d", Lane::kBulk);
+  EXPECT_EQ(queue.take(Lane::kPrompt), "d");
+  EXPECT_EQ(queue.take(Lane::kPrompt), "c");
+  EXPECT_FALSE(queue.take(Lane::kPrompt));
+  EXPECT_EQ(queue.take(Lane::kBulk), "a");
+  EXPECT_EQ(queue.take(Lane::kBulk), "b");
+  EXPECT_FALSE(queue.take(Lane::kBulk));
+}
+
+TEST(WorkQueue, HoldsANameThatIsBeingWorkedOnUntilItIsDone) {
+  WorkQueue queue;
+  queue.add("a", Lane::kBulk);
+  EXPECT_EQ(queue.take(Lane::kBulk), "a");
+  queue.add("a", Lane::kPrompt);
+  EXPECT_FALSE(queue.take(Lane::kBulk));
+  queue.done("a");
+  EXPECT_EQ(queue.take(Lane::kPrompt), "a");
+  queue.done("a");
+  EXPECT_TRUE(queue.idle());
+}
+
+TEST(Alarms, KeepOnlyTheLatestSettingOfAName) {
+  Alarms alarms;
+  alarms.set("a", kNoon);
+  alarms.set("b", kNoon + 1s);
+  alarms.set("a", kNoon + 2s);
+  EXPECT_FALSE(alarms.take_due(kNoon));
+  EXPECT_EQ(alarms.take_due(kNoon + 1s), "b");
+  EXPECT_EQ(alarms.next(), kNoon + 2s);
+}
+
+Node state(std::uint64_t version, const Atom& tier, const Atom& uid = "u") {
+  return {.name = "n", .uid = uid, .version = version, .labels = {{"tier", tier}}};
+}
+
+TEST(NodeStore, PassesOverHeartbeatsAndOldStates) {
+  NodeStore store;
+  EXPECT_NE(store.put(state(5, "a"), true, kNoon), nullptr);
+  EXPECT_EQ(store.put(state(7, "a"), false, kNoon), nullptr);
+  EXPECT_EQ(store.put(state(6, "b"), false, kNoon), nullptr);
+  EXPECT_EQ(store.find("n")->node.birth.order, 5U);
+  store.begin_listing();
+  EXPECT_NE(store.put(state(2, "b"), false, kNoon), nullptr) << "etcd was restored";
+  EXPECT_TRUE(store.end_listing().empty());
+  store.begin_listing();
+  EXPECT_THAT(store.end_listing(), testing::ElementsAre(Atom("n")));
+}
+
+TEST(NodeStore, TellsAReplacedNodeFromItsNamesake) {
+  NodeStore store;
+  store.put(state(1, "a"), true, kNoon)->permits["r"].member = true;
+  EXPECT_TRUE(store.put(state(3, "a", "new"), true, kNoon)->permits.empty());
+  EXPECT_FALSE(store.erase(state(2, "a")));
+}
+
+NodePlan repair() {
+  const MarkKey key = MarkKey::label("a");
+  return {.changes = {{key, "theirs", "ours", "r"}}, .writes = true, .repairs = {key}};
+}
+
+TEST(Setbacks, BackOffFromAFightAndForgetIt) {
+  Setbacks setbacks;
+  Time now = kNoon;
+  int repairs = 0;
+  for (; now < kNoon + 10min; now += 100ms) {
+    if (!setbacks.withheld(now).empty()) continue;
+    setbacks.written(repair(), now);
+    ++repairs;
+  }
+  EXPECT_LT(repairs, 30);
+  NodePlan plan;
+  setbacks.annotate(plan, now);
+  EXPECT_EQ(plan.report.concerns.at(0).kind, Concern::Kind::kConflict);
+  setbacks.annotate(plan, now + 2min);
+  EXPECT_TRUE(setbacks.empty());
+}
+
+TEST(Setbacks, NeverHoldBackOccasionalRepairs) {
+  Setbacks setbacks;
+  for (Time now = kNoon; now < kNoon + 1h; now += 20s) {
+    NodePlan plan = repair();
+    setbacks.annotate(plan, now);
+    setbacks.written(plan, now);
+    EXPECT_TRUE(setbacks.withheld(now).empty());
+  }
+}
+
+}  // namespace
+}  // namespace nodemark

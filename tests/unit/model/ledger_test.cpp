@@ -1,0 +1,52 @@
+#include "model/ledger.h"
+
+#include <gmock/gmock.h>
+
+#include "model/keys.h"
+
+namespace nodemark {
+namespace {
+
+// Every member of version 1, as stored. Clusters hold such text, so it must always open.
+constexpr std::string_view kVersion1 =
+    R"({"v":1,"uid":"u","label":{"tier":{"was":"slow","by":[{"rule":"NodeRule/a","value":"fast",)"
+    R"("priority":5,"keep":true},{"rule":"File/b"}]}},"annotation":{"nodemark.io/drained":{"by":)"
+    R"([{"rule":"NodeRule/a","value":"true","role":"step"}]}},"taint":{"g:NoSchedule":{"by":)"
+    R"([{"rule":"NodeRule/a","value":"","role":"gate"}]},"k:NoExecute":{"was":"v","wasAdded":)"
+    R"("2027-01-01T00:00:00Z","by":[{"rule":"File/b"}]}},"cordon":{"unschedulable":{"by":)"
+    R"([{"rule":"NodeRule/a","value":"true"}]}},"rules":{"NodeRule/a":{"picked":true,)"
+    R"("triggered":true,"counted":true,"drained":true,"gateOpened":true,)"
+    R"("clearAt":"2027-01-01T00:00:01.000Z","evictingSince":"2027-01-01T00:00:02.500Z",)"
+    R"("gatedSince":"2027-01-01T00:00:03.000Z"}}})";
+
+TEST(Ledger, OpensVersion1Whole) {
+  const Ledger ledger = decode_ledger(kVersion1).value();
+  const Holding& tier = ledger.marks.at(MarkKey::label("tier"));
+  EXPECT_EQ(tier.was, "slow");
+  EXPECT_THAT(tier.claims,
+              testing::ElementsAre(Claim{"NodeRule/a", "fast", 5, true}, Claim{"File/b"}));
+  EXPECT_EQ(ledger.progress_of("NodeRule/a").evicting_since, parse_time("2027-01-01T00:00:02.5Z"));
+  EXPECT_EQ(encode_ledger(ledger), kVersion1);
+}
+
+TEST(Ledger, RefusesWhatItWouldNotHaveWritten) {
+  for (const char* text :
+       {"", "[]", "{}", R"({"v":1,"more":1})", R"({"v":1,"label":[]})",
+        R"({"v":1,"label":{"a":{"by":[]}}})", R"({"v":1,"label":{"a b":{"by":[{"rule":"r"}]}}})",
+        R"({"v":1,"label":{"a":{"was":"a b","by":[{"rule":"r"}]}}})",
+        R"({"v":1,"taint":{"NoExecute":{"by":[{"rule":"r"}]}}})",
+        R"({"v":1,"rules":{"r":{"picked":"yes"}}})"}) {
+    EXPECT_FALSE(decode_ledger(text)) << text;
+  }
+  EXPECT_THAT(decode_ledger(R"({"v":2})").error().message, testing::HasSubstr("newer"));
+}
+
+TEST(Ledger, OfAnotherNodeSaysNothing) {
+  Node node{.uid = "u", .annotations = {{kLedgerAnnotation, kVersion1}}};
+  EXPECT_FALSE(read_ledger(node).value().empty());
+  node.uid = "other";
+  EXPECT_TRUE(read_ledger(node).value().empty());
+}
+
+}  // namespace
+}  // namespace nodemark

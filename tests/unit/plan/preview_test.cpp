@@ -1,0 +1,58 @@
+#include "plan/preview.h"
+
+#include "builders.h"
+
+namespace nodemark::builders {
+namespace {
+
+using Reason = RuleStatus::Reason;
+
+Cluster fleet_of(int count) {
+  Cluster cluster;
+  for (int i = 0; i < count; ++i) {
+    cluster.nodes.push_back(node({cat("zone=", i * 3 / count)}, cat("n", 100 + i)));
+  }
+  return cluster;
+}
+
+Marks changed(const Preview& result) {
+  Marks names;
+  for (const NodePreview& each : result.nodes) names.insert(each.node->name.str());
+  return names;
+}
+
+TEST(Brake, AllowsATenthOfTheSelectedNodesAndAtLeastThree) {
+  const auto reason = [](int nodes, int busy) {
+    Cluster cluster = fleet_of(nodes);
+    for (int i = 0; i < busy; ++i) {
+      cluster.pods.emplace_back(pod(cat("p", i))).node = cluster.nodes[i].name;
+    }
+    const RuleSet set = rules({rule("a", {mark("t:NoExecute")})});
+    return preview(set, cluster, kNoon).rules.at("NodeRule/a").status.reason;
+  };
+  EXPECT_EQ(reason(10, 3), Reason::kProgressing);
+  EXPECT_EQ(reason(10, 4), Reason::kOverLimit);
+  EXPECT_EQ(reason(41, 5), Reason::kProgressing);
+  EXPECT_EQ(reason(41, 6), Reason::kOverLimit);
+}
+
+TEST(Pick, PrefersMarkedNodesThenSpreadsThenReadyOnes) {
+  Cluster cluster = fleet_of(9);
+  cluster.nodes[2].labels.set("canary", "1");
+  cluster.nodes[3].conditions.clear();
+  Rule canary = rule("a", {mark("canary=1")});
+  canary.pick = Pick{{25, true}, "zone"};
+  EXPECT_EQ(changed(preview(rules({canary}), cluster, kNoon)), (Marks{"n104", "n106"}));
+}
+
+TEST(Preview, NamesTheBudgetThatTheWholePlanOverdraws) {
+  Cluster cluster = fleet_of(2);
+  for (const Node& each : cluster.nodes) cluster.pods.emplace_back(pod(each.name)).node = each.name;
+  cluster.budgets = {{{"default", "tight"}, Term(), 1}, {{"default", "ample"}, Term(), 2}};
+  const RuleSet set = rules({rule("a", {mark("t:NoExecute")})});
+  EXPECT_THAT(preview(set, cluster, kNoon).nodes.at(0).evictions.at(0).budgets,
+              testing::ElementsAre(cluster.budgets.data()));
+}
+
+}  // namespace
+}  // namespace nodemark::builders

@@ -1,0 +1,101 @@
+#include "builders.h"
+
+namespace nodemark::builders {
+namespace {
+
+const Atom kSource = "NodeRule/a";
+
+TEST(Stage, GoesFromRequestToStandInToNoExecute) {
+  const RuleSet set = rules({rule("a", {mark("t=1:NoExecute"), mark("x=1")})});
+  Permits permits;
+  const Situation situation{.now = kNoon, .permits = &permits};
+
+  const Node waiting = planned(set, node(), situation);
+  EXPECT_EQ(marks_of(waiting), Marks{"x=1"});
+  EXPECT_EQ(plan_node(set, waiting, situation).report.requests.size(), 1U);
+
+  permits[kSource].brake = Permit::Brake::kCounted;
+  EXPECT_TRUE(plan_node(set, waiting, situation).report.jobs.empty()) << "before the stand-in";
+  const Node staged = planned(set, waiting, situation);
+  EXPECT_EQ(marks_of(staged), (Marks{"x=1", "t=1:NoSchedule"}));
+
+  permits.clear();  // As after a restart.
+  const Report resumed = plan_node(set, staged, situation).report;
+  EXPECT_TRUE(resumed.outcomes.at(0).counted);
+  permits[kSource].finished = resumed.jobs.at(0);
+  const Node done = planned(set, staged, situation);
+  EXPECT_EQ(marks_of(done), (Marks{"x=1", "t=1:NoExecute"}));
+  EXPECT_FALSE(plan_node(set, done, situation).report.outcomes.at(0).counted);
+}
+
+TEST(Stage, TakesAFinishedJobOnlyForTheTaintsThatItHad) {
+  Permits permits{{kSource, {Permit::Brake::kCounted}}};
+  const Situation situation{.now = kNoon, .permits = &permits};
+  const RuleSet first = rules({rule("a", {mark("t=1:NoExecute")})});
+  const Node staged = planned(first, node(), situation);
+  permits[kSource].finished = plan_node(first, staged, situation).report.jobs.at(0);
+  const RuleSet edited = rules({rule("a", {mark("t=2:NoExecute")})});
+  EXPECT_EQ(marks_of(planned(edited, staged, situation)), Marks{"t=2:NoSchedule"});
+}
+
+TEST(Stage, AsksAgainWhenPodsLandOnANodeThatWasEmpty) {
+  Rule forced = rule("a", {mark("t:NoExecute")});
+  forced.disruption.force_after = 1s;
+  const RuleSet set = rules({forced});
+  Permits permits{{kSource, {Permit::Brake::kHarmless}}};
+  const Node staged = planned(set, node(), {.now = kNoon, .permits = &permits});
+  const Situation later{.now = kNoon + 1h, .permits = &permits};
+  EXPECT_FALSE(plan_node(set, staged, later).report.jobs.at(0).may_evict);
+
+  permits[kSource] = {.occupied = true};
+  const NodePlan plan = plan_node(set, staged, later);
+  EXPECT_EQ(plan.report.requests.size(), 1U);
+  EXPECT_EQ(marks_of(plan.after), Marks{"t:NoSchedule"});
+}
+
+TEST(Stage, KeepsATaintWhoseNewEffectIsHeldBack) {
+  const Node before = planned(rules({rule("a", {mark("t:NoSchedule")})}), node());
+  EXPECT_EQ(planned(rules({rule("a", {mark("t:NoExecute")})}), before), before);
+}
+
+TEST(Stage, StagesANoExecuteTaintThatAReleasePutsBack) {
+  const Rule removal = rule("a", {mark("t:NoExecute", Action::kRemove)});
+  const Node removed = planned(rules({removal}), node({"t:NoExecute"}));
+  EXPECT_EQ(marks_of(planned(rules({}), removed)), Marks{});
+  EXPECT_EQ(marks_of(planned(rules({}), removed, {kNoon, Situation::Mode::kUnbraked})),
+            Marks{"t:NoSchedule"});
+}
+
+TEST(Stage, HoldsALabelThatADaemonSetNeedsAndWhatFollowsFromIt) {
+  const Rule follower = rule("b", {mark("t:NoSchedule")}, {{"cni", "on"}});
+  const Node marked = planned(rules({rule("a", {mark("cni=on"), mark("x=1")}), follower}), node());
+  const std::vector<DaemonSet> daemon_sets{{.id = {"default", "cni"}, .nodes = {{{"cni", "on"}}}}};
+  const Situation situation{.now = kNoon, .daemon_sets = daemon_sets};
+  EXPECT_EQ(marks_of(planned(rules({follower}), marked, situation)),
+            (Marks{"cni=on", "t:NoSchedule"}));
+  EXPECT_EQ(plan_node(rules({follower}), marked, situation).report.requests.at(0).source, kSource);
+}
+
+TEST(Stage, ExemptsAJoiningNodeOnlyFromARuleWithNoWhen) {
+  Rule cordon = rule("a", {});
+  cordon.cordon = true;
+  Node joining = node({"sick:NoSchedule"});
+  joining.birth = {kNoon - 9min};
+  EXPECT_TRUE(planned(rules({cordon}), joining).unschedulable);
+  EXPECT_FALSE(planned(rules({cordon}), joining, {kNoon + 1min}).unschedulable);
+  cordon.when = When{.taints = {{"sick"}}};
+  EXPECT_FALSE(planned(rules({cordon}), joining).unschedulable);
+}
+
+TEST(Stage, StartsNoJobWhileTheCordonIsRefused) {
+  Rule drain = rule("a", {});
+  drain.drain = true;
+  const std::vector withheld{MarkKey::cordon()};
+  const Situation situation{.now = kNoon, .mode = Situation::Mode::kUnbraked, .withheld = withheld};
+  const Node stuck = planned(rules({drain}), node(), situation);
+  EXPECT_FALSE(stuck.unschedulable);
+  EXPECT_TRUE(plan_node(rules({drain}), stuck, situation).report.jobs.empty());
+}
+
+}  // namespace
+}  // namespace nodemark::builders
