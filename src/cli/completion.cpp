@@ -16,6 +16,7 @@ struct Place {
 void add_places(const Command& command, const std::string& path, std::vector<Option> inherited,
                 std::vector<Place>& places) {
   inherited.insert(inherited.end(), command.options.begin(), command.options.end());
+  std::erase_if(inherited, [](const Option& option) { return option.hidden; });
   places.push_back({path, &command, inherited});
   for (const Command& subcommand : command.subcommands) {
     add_places(subcommand, cat(path, "_", subcommand.name), inherited, places);

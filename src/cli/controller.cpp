@@ -49,6 +49,10 @@ Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> argu
   Result<NoticeSettings> notice_settings = arguments->notices.read(globals);
   if (!notice_settings) co_return report_error(notice_settings.error().message);
   const bool dry_run = notice_settings->dry_run;
+  if (dry_run && arguments->webhook.wanted()) {
+    co_return report_error("a dry run cannot serve the admission webhooks, which mark nodes",
+                           kExitUsage);
+  }
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   Controller controller(**api,

@@ -4,89 +4,15 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "formats/option_reader.h"
 #include "model/keys.h"
 
 namespace nodemark {
 namespace {
 
-// Reads options by name, and gathers the mistakes in them.
-class Reader {
- public:
-  Reader(const NoticeFlags& flags, const Environment& environment) {
-    for (const NoticeOption& option : notice_options()) {
-      if (const auto flag = flags.values.find(option.flag); flag != flags.values.end()) {
-        given_[option.name()] = {option.flag, flag->second};
-      } else if (!option.variable.empty()) {
-        const auto value = environment(std::string(option.variable));
-        if (value) given_[option.name()] = {option.variable, *value};
-      }
-    }
-  }
-
-  bool has(std::string_view name) const { return given_.contains(name); }
-  void forget(std::string_view name) { given_.erase(name); }
-  // As the user wrote it: the flag or the variable.
-  std::string_view spelling(std::string_view name) const {
-    return has(name) ? given_.at(name).spelling : name;
-  }
-  void complain(std::string_view name, std::string_view what) {
-    problems_.push_back(cat(spelling(name), ": ", what));
-  }
-  const std::vector<std::string>& problems() const { return problems_; }
-
-  std::string text(std::string_view name) const { return has(name) ? given_.at(name).value : ""; }
-
-  template <typename Parse>
-  auto parsed(std::string_view name, Parse parse) {
-    std::optional<typename decltype(parse(""))::value_type> value;
-    if (!has(name)) return value;
-    if (auto result = parse(text(name))) {
-      value = std::move(*result);
-    } else {
-      complain(name, result.error().message);
-    }
-    return value;
-  }
-
-  std::optional<bool> boolean(std::string_view name) {
-    return parsed(name, [](std::string_view given) -> Result<bool> {
-      if (const auto value = parse_boolean(given)) return *value;
-      return fail(cat(quote(given), " is neither true nor false"));
-    });
-  }
-
-  std::optional<std::int64_t> number(std::string_view name, std::int64_t least, std::int64_t most) {
-    return parsed(name, [&](std::string_view given) -> Result<std::int64_t> {
-      const auto value = parse_integer(given);
-      if (value && *value >= least && *value <= most) return *value;
-      return fail(cat(quote(given), " is not a whole number from ", least, " to ", most));
-    });
-  }
-
-  // NTH writes "not set" as a negative number.
-  std::optional<Duration> seconds(std::string_view name, std::int64_t least, std::int64_t most) {
-    if (parse_integer(text(name)).value_or(0) < 0) return std::nullopt;
-    const auto value = number(name, least, most);
-    return value ? std::optional<Duration>(*value * 1s) : std::nullopt;
-  }
-
-  // Of an option that NTH has renamed, the name that counts.
-  std::string_view either(std::string_view name, std::string_view old_name) const {
-    return has(name) ? name : old_name;
-  }
-
- private:
-  struct Given {
-    std::string_view spelling;
-    std::string value;
-  };
-  std::map<std::string_view, Given> given_;
-  std::vector<std::string> problems_;
-};
-
 constexpr std::int64_t kTwoDays = 172800;
 
-void refuse_mismatches(Reader& in, Process process, const NoticeFlags& flags) {
+void refuse_mismatches(OptionReader& in, Process process, const NoticeFlags& flags) {
   const bool queue_mode = in.boolean("ENABLE_SQS_TERMINATION_DRAINING").value_or(false);
   if (process == Process::kController) {
     if (queue_mode && in.text("QUEUE_URL").empty()) {
@@ -111,7 +37,7 @@ void refuse_mismatches(Reader& in, Process process, const NoticeFlags& flags) {
 }
 
 // Refuses what is not supported, and returns remarks on what passes without effect.
-std::vector<std::string> set_aside(Reader& in, Process process) {
+std::vector<std::string> set_aside(OptionReader& in, Process process) {
   std::vector<std::string> remarks;
   for (const NoticeOption& option : notice_options()) {
     const std::string_view name = option.name();
@@ -135,7 +61,7 @@ std::vector<std::string> set_aside(Reader& in, Process process) {
 }
 
 // Returns the kinds that were switched off.
-std::vector<NoticeKind> read_nth_actions(Reader& in, NoticePolicy& policy) {
+std::vector<NoticeKind> read_nth_actions(OptionReader& in, NoticePolicy& policy) {
   using enum NoticeKind;
   std::vector<NoticeKind> off;
   for (const auto& [name, kind] : {std::pair{"ENABLE_SPOT_INTERRUPTION_DRAINING", kPreemption},
@@ -194,7 +120,7 @@ Result<Amount> parse_amount(std::string_view text) {
   return fail(cat(quote(text), " is neither a number of nodes nor a percentage"));
 }
 
-void read_timing(Reader& in, NoticePolicy& policy) {
+void read_timing(OptionReader& in, NoticePolicy& policy) {
   const auto drain_time = in.seconds("NODE_TERMINATION_GRACE_PERIOD", 0, kTwoDays);
   if (drain_time && *drain_time > 0s) {
     policy.drain_time = drain_time;
@@ -210,7 +136,7 @@ void read_timing(Reader& in, NoticePolicy& policy) {
   if (grace) policy.pod_grace = std::max<Duration>(*grace, 1s);
 }
 
-QueueSettings read_queue(Reader& in) {
+QueueSettings read_queue(OptionReader& in) {
   QueueSettings queue{in.text("QUEUE_URL"), in.text("AWS_REGION"), in.text("AWS_ENDPOINT")};
   const std::optional<bool> nth_mode = parse_boolean(in.text("ENABLE_SQS_TERMINATION_DRAINING"));
   if (nth_mode == false) in.complain("ENABLE_SQS_TERMINATION_DRAINING", "is false beside a queue");
@@ -249,7 +175,7 @@ Result<decltype(OutgoingWebhookSettings::headers)> parse_headers(std::string_vie
 }
 
 // Checks the parts even with no URL, so that a mistake does not wait for the day one is added.
-std::optional<OutgoingWebhookSettings> read_webhook(Reader& in) {
+std::optional<OutgoingWebhookSettings> read_webhook(OptionReader& in) {
   OutgoingWebhookSettings webhook{in.text("WEBHOOK_URL"), in.text("WEBHOOK_PROXY")};
   webhook.headers = in.parsed("WEBHOOK_HEADERS", parse_headers).value_or(webhook.headers);
   auto body = in.parsed("WEBHOOK_TEMPLATE_FILE", [](const std::string& path) {
@@ -275,14 +201,17 @@ Result<StringMap> parse_annotations(std::string_view text) {
 
 Result<log::Level> parse_level(std::string_view text) {
   using enum log::Level;
-  for (const auto& [name, level] :
-       {std::pair{"debug", kDebug}, {"info", kInfo}, {"warning", kWarning}, {"error", kError}}) {
+  for (const auto& [name, level] : {std::pair{"debug", kDebug},
+                                    {"info", kInfo},
+                                    {"warn", kWarning},
+                                    {"warning", kWarning},
+                                    {"error", kError}}) {
     if (to_lower(text) == name) return level;
   }
   return fail(cat(quote(text), " is not a level: use debug, info, warning or error"));
 }
 
-void read_reporting(Reader& in, NoticeSettings& settings) {
+void read_reporting(OptionReader& in, NoticeSettings& settings) {
   settings.emit_events = in.boolean("EMIT_KUBERNETES_EVENTS").value_or(true);
   settings.event_annotations =
       in.parsed("KUBERNETES_EVENTS_EXTRA_ANNOTATIONS", parse_annotations).value_or(StringMap());
@@ -304,7 +233,7 @@ void read_reporting(Reader& in, NoticeSettings& settings) {
 
 Result<NoticeSettings> read_notice_settings(Process process, const NoticeFlags& flags,
                                             const Environment& environment) {
-  Reader in(flags, environment);
+  OptionReader in(flags, environment);
   refuse_mismatches(in, process, flags);
   NoticeSettings settings{.remarks = set_aside(in, process)};
   NoticePolicy& policy = settings.policy;

@@ -186,6 +186,33 @@ def test_without_heartbeats_the_hooks_timeout_is_the_deadline(cluster, nodemark,
     assert [(d.name, d.grace < 30) for d in kubelet.deletions] == [("db", True)]
 
 
+def test_a_message_waits_briefly_for_its_node(cluster, nodemark, aws):
+    cluster.add_node("n1")
+    nodemark.controller("--delete-sqs-msg-if-node-not-found", env=aws.env)
+    aws.send(spot_event("i-n1"))
+    aws.send(hook_event("i-gone", seconds_ago=60))
+    wait_equal(lambda: [call.form["InstanceId"] for call in aws.made(COMPLETE)], ["i-gone"])
+    cluster.patch("nodes", "n1", {"spec": {"providerID": "aws:///us-east-2a/i-n1"}})
+    wait_until(lambda: cluster.cordoned("n1"))
+    wait_equal(aws.messages, 0)
+
+
+def test_a_delayed_hook_gets_its_drain_and_one_with_no_drain_is_left(
+    cluster, nodemark, kubelet, aws
+):
+    for name in ("n1", "n2"):
+        add_instance(cluster, name)
+    cluster.annotate("n2", {"nodemark.io/actions": "cordon"})
+    add_guarded_pod(cluster, "db", "n1")
+    for instance in ("i-n1", "i-n2"):
+        aws.send(hook_event(instance, seconds_ago=900))
+    nodemark.controller("--heartbeat-until=600", env=aws.env)
+    wait_until(lambda: aws.made(BEAT) and cluster.cordoned("n2"))
+    stays(lambda: aws.made(COMPLETE) == [] and kubelet.deleted() == [], 0.5)
+    cluster.delete("poddisruptionbudgets", "db")
+    wait_equal(lambda: [call.form["InstanceId"] for call in aws.made(COMPLETE)], ["i-n1"])
+
+
 def test_a_launch_hook_completes_on_ready(cluster, nodemark, aws):
     nodemark.controller(env=aws.env)
     add_instance(cluster, "n1")
@@ -209,6 +236,8 @@ def test_a_refused_queue_shows_and_a_dry_run_consumes_nothing(cluster, nodemark,
     controller.wait_log("dry run: notice", kind="ScaleIn")
     stays(lambda: {call.action for call in aws.calls} == {"ReceiveMessage"}, 0.5)
     assert controller.ready() and aws.messages() == 2 and cluster.node("n1") == before
+    refused = nodemark.run("controller", "--dry-run", "--webhook-listen=127.0.0.1:0", status=2)
+    assert "dry run" in refused.stderr
 
 
 def test_a_notice_by_hand_keeps_to_budgets_and_can_be_cancelled(cluster, nodemark, kubelet):

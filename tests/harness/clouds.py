@@ -140,7 +140,7 @@ class Metadata(Server):
 def moto(folder: Path) -> Iterator[int]:
     """Runs moto, and gives its port."""
     port = free_port()
-    command = [tool("moto_server"), "-H", "127.0.0.1", "-p", str(port)]
+    command = [str(tool("moto_server")), "-H", "127.0.0.1", "-p", str(port)]
     env = clean_env(folder, {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false"})
     process = Process(command, folder / "moto.log", env)
 
@@ -248,7 +248,9 @@ def spot_event(instance: str, seconds_left: float = 120) -> Object:
     return event("aws.ec2", kind, {"instance-id": instance}, 120 - seconds_left)
 
 
-def hook_event(instance: str, group: str = "none", transition: str = "TERMINATING") -> Object:
+def hook_event(
+    instance: str, group: str = "none", transition: str = "TERMINATING", seconds_ago: float = 0
+) -> Object:
     detail = {
         "AutoScalingGroupName": group,
         "LifecycleHookName": "drain",
@@ -256,7 +258,7 @@ def hook_event(instance: str, group: str = "none", transition: str = "TERMINATIN
         "LifecycleTransition": f"autoscaling:EC2_INSTANCE_{transition}",
         "EC2InstanceId": instance,
     }
-    return event("aws.autoscaling", "EC2 Instance Lifecycle Action", detail)
+    return event("aws.autoscaling", "EC2 Instance Lifecycle Action", detail, seconds_ago)
 
 
 def http_date(seconds_ahead: float) -> str:

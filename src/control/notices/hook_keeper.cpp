@@ -54,11 +54,12 @@ Task<> HookKeeper::keep(Held held) {
 
 // When Auto Scaling goes on by itself, as far as that is known, or when the user wants it to.
 Time HookKeeper::limit_of(const Held& held) const {
-  const Time issued = held.notice.issued;
-  const Time wanted = issued + settings_.heartbeat_until;
+  // From when the notice was taken in: a message that waited in the queue still gets its drain.
+  const Time wanted = held.notice.from + settings_.heartbeat_until;
   if (!held.timeout) return wanted;
-  return std::min(wanted,
-                  held.next_beat ? issued + 100 * *held.timeout : held.last_beat + *held.timeout);
+  if (!held.next_beat) return std::min(wanted, held.last_beat + *held.timeout);
+  const Time cap = held.notice.issued + 100 * *held.timeout;
+  return cap > held.last_beat ? std::min(wanted, cap) : wanted;
 }
 
 // Says whether the hook's time has come; if not, it is no longer this process's to complete.

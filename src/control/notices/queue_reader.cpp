@@ -97,8 +97,10 @@ Task<QueueReader::Verdict> QueueReader::act_on(const Message& message,
   // Every instance of the account sends its changes of state: those are not worth a wait.
   const bool running = message.type == Message::Type::kRunning;
   const bool common = running || notice.kind == NoticeKind::kShutdown;
-  const SteadyTime until = steady_now() + (common ? 0s : kNodeWait);
-  while (node_of(instance) == nullptr && steady_now() < until) co_await sleep_for(250ms);
+  const Time until = std::min(wall_now(), notice.issued) + (common ? 0s : kNodeWait);
+  while (node_of(instance) == nullptr && wall_now() < until) co_await sleep_for(250ms);
+  // The index may be a moment behind.
+  if (node_of(instance) == nullptr) co_await sleep_for(250ms);
   // Only a cache that follows the cluster can say that there is no such node.
   const bool unknown = node_of(instance) == nullptr;
   if (!loop_.may_write() || (unknown && !loop_.troubles().empty())) co_return "";

@@ -90,6 +90,7 @@ TEST(NoticeSettings, WhatHasNoEffectIsSaidSo) {
 TEST(NoticeSettings, AnAgentNeedsACloudForNthsVariables) {
   EXPECT_THAT(read({{"TAINT_NODE", "true"}}, {}).error().message, HasSubstr("needs --cloud"));
   EXPECT_TRUE(read({{"AWS_REGION", "us-east-2"}, {"LOG_LEVEL", "INFO"}}, {}));
+  EXPECT_TRUE(read({{"PROMETHEUS_SERVER_PORT", "tcp://10.96.0.9:80"}, {"DRY_RUN", " "}}, {}));
 }
 
 TEST(NoticeSettings, TheTagIsCheckedOnlyWhereNthsUsersExpectIt) {
