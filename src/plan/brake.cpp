@@ -21,7 +21,9 @@ std::string way_ahead(const Atom& name, const BrakeQueue& queue, std::size_t nee
     return cat("end a notice, or start nodemark with --max-notice-nodes=", needed);
   }
   if (queue.released) return cat("run: nodemark release ", name);
-  return cat("set spec.disruption.maxNodes to ", needed, " or more");
+  const bool older_kind = is_stored_source(name) && !name.view().starts_with("NodeRule/");
+  return cat(older_kind ? "make it a NodeRule with `nodemark convert`, and " : "",
+             "set spec.disruption.maxNodes to ", needed, " or more");
 }
 
 }  // namespace

@@ -184,6 +184,15 @@ def test_dry_runs_invalid_terms_and_accidental_fields_are_reported(cluster, node
     wait_until(lambda: any("finalizers" in text for text in events_of(cluster, body["kind"])))
 
 
+def test_the_brake_names_a_way_ahead_that_an_older_kind_has(cluster, nodemark):
+    for name in "abcd":
+        add(cluster, name)
+    nodemark.controller()
+    body = labeler("r", merge={"unschedulable": True})
+    assert "nodemark convert" in settle(cluster, body, "OverLimit")
+    assert not any(cluster.cordoned(name) for name in "abcd")
+
+
 def test_crds_that_arrive_late_are_noticed(cluster, nodemark):
     crds = {"labelers.labeler.barpilot.io", "nodelabelers.kubebuilder.kube.node.labeler.io"}
     for name in crds:
