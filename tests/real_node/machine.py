@@ -99,7 +99,11 @@ class Machine(Identity):
         network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
         (self.folder / "network/pods.conflist").write_text(json.dumps(network))
         (self.folder / "kubelet.json").write_text(json.dumps(self._kubelet_settings()))
-        audit = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"]}
+        audit = {
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "omitStages": ["RequestReceived"],
+        }
         rules = [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]
         (self.folder / "audit.json").write_text(json.dumps({**audit, "rules": rules}))
         (self.folder / "containerd.toml").write_text(f"""
@@ -223,8 +227,10 @@ class Machine(Identity):
         run(self._inside("sh", "-c", 'kill "$(cat kubelet.pid)"'), self.env)
         self._processes.pop("kubelet").wait()
 
-    def logs(self, pod: str, namespace: str) -> str:
-        return self.raw("GET", self.path("pods", f"{pod}/log", namespace))[1].decode()
+    def logs(self) -> str:
+        """The last lines of each pod, and of the API server about webhooks."""
+        script = "tail -n 30 /var/log/pods/*/*/*.log; grep webhook kube-apiserver.log | tail"
+        return run(self._inside("sh", "-c", script), self.env).stdout
 
     def audit(self) -> list[Object]:
         """Every request that a service account has made."""
