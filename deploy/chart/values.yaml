@@ -36,7 +36,7 @@ controller:
   # For clusters whose API server cannot reach pods, and so the webhook.
   hostNetwork: false
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 20Mi}
     limits: {memory: 256Mi}
   # A gate may have any key, and only the controller opens it. If you know your gates, list just
   # their keys: that also keeps the controller off cordoned and dedicated nodes.

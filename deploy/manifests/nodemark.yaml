@@ -908,6 +908,8 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # For ignoreBudgets, forceAfter, and a pod still held when its machine is about to go.
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [labeler.barpilot.io], resources: [labelers], verbs: [get, list, watch]}
@@ -1084,7 +1086,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 20Mi
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1

@@ -1,11 +1,14 @@
 """The chart and the plain manifests on a real control plane. tests/real_node runs their pods."""
 
+import re
 import shutil
+import time
 
 import pytest
 import yaml
-from harness import ROOT, rule, taint, wait_equal, wait_until
+from harness import MERGE, ROOT, daemon_set, rule, taint, toleration, wait_equal, wait_until
 from harness.chart import CHART, Helm
+from harness.clouds import Server
 from harness.objects import manifest
 from harness.process import clean_env
 
@@ -138,3 +141,78 @@ def test_the_plain_manifests_install(cluster, kubelet):
     cluster.delete("services", "nodemark-webhook", "nodemark")
     cluster.delete("priorityclasses", "nodemark")
     drop_crd(cluster)
+
+
+def start_as_deployed(cluster, nodemark, proxy, workload, env, pod=""):
+    """Runs the workload's own command line and variables on loopback, as its service account."""
+    spec = workload["spec"]["template"]["spec"]
+    (container,) = spec["containers"]
+    args = [re.sub(r"listen=:\d+", "listen=127.0.0.1:0", arg) for arg in container["args"]]
+    given = {entry["name"]: entry["value"] for entry in container["env"] if "value" in entry}
+    account = cluster.as_service_account(spec["serviceAccountName"], (), NAMESPACE, pod)
+    kubeconfig = cluster.identity(account.token, proxy.url).kubeconfig
+    env = {**given, **env, "POD_NAMESPACE": NAMESPACE, "KUBECONFIG": kubeconfig}
+    daemon = nodemark.start(*args, env=env)
+    wait_until(daemon.ready)
+    return daemon
+
+
+def refused(proxy):
+    return [(request.verb, request.path) for request in proxy.requests() if request.status == 403]
+
+
+def test_the_controller_has_the_rights_for_every_feature(cluster, kubelet, proxy, nodemark, helm):
+    cluster.add_node("n1")
+    cluster.add_pod("web", "n1")
+    cluster.create(daemon_set("cni", tolerations=[toleration()]))
+    with Server() as aws:
+        aws.fault = lambda _: time.sleep(0.2) or (200, "{}")
+        role = "arn:aws:iam::123456789012:role/nodemark"
+        queue = {"url": f"{aws.url}/123456789012/q", "region": "us-east-2", "roleArn": role}
+        actions = {"Rebalance": ["cordon"], "Preemption": ["drain", "taint-noexecute"]}
+        notices = {"taintEffect": "NoExecute", "actions": actions, "maintenanceLead": "1h30m"}
+        controller = {"queue": queue, "nodeLabelerNamespaces": ["a", "b"]}
+        helm.deploy({"controller": controller, "notices": notices})
+        account = cluster.get("serviceaccounts", "nodemark", NAMESPACE)
+        assert account["metadata"]["annotations"]["eks.amazonaws.com/role-arn"] == role
+
+        env = {"AWS_ENDPOINT_URL": aws.url, "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+        deployed = cluster.get("deployments", "nodemark", NAMESPACE)
+        start_as_deployed(cluster, nodemark, proxy, deployed, env)
+        gate = {"taint": {"key": "example.com/cni"}, "mode": "Always"}
+        gate["daemonSets"] = [{"namespace": "default", "name": "cni"}]
+        cluster.apply(rule("gate", gate=gate))
+        cluster.apply(rule("drain", drain=True, disruption={"ignoreBudgets": True}))
+        wait_equal(kubelet.deleted, ["web"])
+        wait_until(lambda: "example.com/cni:NoSchedule" in cluster.taints("n1"))
+        cluster.delete("noderules", "drain")
+        wait_until(lambda: not cluster.cordoned("n1"))
+    assert refused(proxy) == []
+
+
+@pytest.mark.parametrize("effect, left", [("NoSchedule", {"own", "web"}), ("NoExecute", {"own"})])
+def test_the_agent_may_evict_only_if_it_needs_to(
+    cluster, kubelet, proxy, nodemark, helm, effect, left
+):
+    cluster.add_node("n1")
+    cluster.add_pod("web", "n1")
+    agent = {"enabled": True, "labeltainter": {"CUSTOM_TAINTS": f"a=b:{effect}", "DRY_RUN": False}}
+    helm.deploy({"controller": {"enabled": False}, "agent": agent})
+    deployed = cluster.get("daemonsets", "nodemark-agent", NAMESPACE)
+    spec = deployed["spec"]["template"]["spec"]
+    cluster.add_pod("own", "n1", None, NAMESPACE, deployed, **spec)  # Under the restricted profile.
+
+    start_as_deployed(cluster, nodemark, proxy, deployed, {"NODE_NAME": "n1"}, pod="own")
+    wait_equal(lambda: cluster.taints("n1"), {f"a=b:{effect}"})
+    assert cluster.pods_on("n1") == left and refused(proxy) == []
+    granted = {
+        r
+        for entry in cluster.get("clusterroles", "nodemark-agent")["rules"]
+        for r in entry["resources"]
+    }
+    assert (granted == {"nodes"}) == (effect == "NoSchedule")
+
+    cluster.add_node("n2")
+    account = cluster.as_service_account("nodemark-agent", (), NAMESPACE, "own")
+    attempt = ("PATCH", "/api/v1/nodes/n2?dryRun=All", {}, {"Content-Type": MERGE})
+    wait_until(lambda: b"only the Node that it runs on" in account.raw(*attempt)[1])

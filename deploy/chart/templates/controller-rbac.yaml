@@ -16,10 +16,8 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  {{- if $values.queue.url }}
-  # For a pod that its budget still holds when the machine is about to go.
+  # For ignoreBudgets, forceAfter, and a pod still held when its machine is about to go.
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
-  {{- end }}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- $kinds := dict "noderules" "nodemark.io" "nodelabelers" "kubebuilder.kube.node.labeler.io" "labelers" "labeler.barpilot.io" }}
