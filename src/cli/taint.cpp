@@ -59,16 +59,18 @@ void warn_of_rules(const RuleSet& rules, const Retaint& retaint) {
   }
 }
 
+// The list of pods is a dry run's result, but otherwise belongs with the question.
+Consent consent_for(kube::Api& api, const TaintOptions& options) {
+  using Mode = Consent::Mode;
+  if (options.dry_run) return {api, Mode::kDryRun, options.output == "json" ? stderr : stdout};
+  return {api, options.yes ? Mode::kGiven : Mode::kAsk, stderr};
+}
+
 // As with kubectl, a node that fails does not stop the others.
 class Tainter {
  public:
   Tainter(kube::Api& api, const TaintOptions& options, TaintEdit edit)
-      : api_(api),
-        options_(options),
-        edit_(std::move(edit)),
-        consent_(api, options.dry_run ? Consent::Mode::kDryRun
-                      : options.yes   ? Consent::Mode::kGiven
-                                      : Consent::Mode::kAsk) {}
+      : api_(api), options_(options), edit_(std::move(edit)), consent_(consent_for(api, options)) {}
 
   Task<int> run(std::vector<std::string> names) {
     // Rules only add warnings, so a user who may not read them goes on without.

@@ -107,7 +107,7 @@ Task<Result<>> Consent::obtain(std::span<Retaint> retaints) {
     if (!found && mode_ == Mode::kAsk) co_return fail(found.error().message + "; --yes goes ahead");
     if (!found) report_warning(found.error().message);
     const std::string list = co_await list_new_casualties(retaints);
-    print(list, stderr);
+    print(list, out_);
     if (list.empty() || mode_ != Mode::kAsk) co_return Result<>();
     if (Result<> agreed = ask(); !agreed) co_return agreed;
   }

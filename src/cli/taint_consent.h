@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <span>
 #include <unordered_set>
 #include <vector>
@@ -27,7 +28,8 @@ struct Retaint {
 class Consent {
  public:
   enum class Mode : std::uint8_t { kAsk, kGiven, kDryRun };
-  Consent(kube::Api& api, Mode mode) : api_(api), mode_(mode) {}
+  // Pods are listed on `out`.
+  Consent(kube::Api& api, Mode mode, std::FILE* out) : api_(api), mode_(mode), out_(out) {}
 
   // Fills in the casualties and shows those not yet agreed to. Succeeds if the writes may go ahead.
   Task<Result<>> obtain(std::span<Retaint> retaints);
@@ -39,6 +41,7 @@ class Consent {
 
   kube::Api& api_;
   Mode mode_;
+  std::FILE* out_;
   std::unordered_set<Atom> shown_;  // Uids of pods.
 };
 

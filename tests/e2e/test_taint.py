@@ -113,6 +113,7 @@ def test_evicts_only_with_yes_when_there_is_no_terminal(cluster, nodemark, occup
     assert "default/slow n1 after 3600s k:NoExecute -".split() in rows
     assert "staying" not in refusal and "--yes" in refusal
 
+    assert "default/web" in nodemark.run("taint", "n1", "k:NoExecute", "--dry-run").stdout
     [preview] = nodemark.run("taint", "n1", "k:NoExecute", "--dry-run", "-ojson").json()["nodes"]
     assert preview["changes"] == [
         {"kind": "taint", "key": "k:NoExecute", "from": None, "to": "", "rule": None}

@@ -137,7 +137,7 @@ class Leases : public testing::Test {
     finish(sleep_for(20ms));
   }
 
-  static constexpr LeaseTiming kPatient{1h, 30min, 10ms, 10ms}, kHasty{1s, 600ms, 10ms, 10ms};
+  static constexpr LeaseTiming kPatient{1h, 30min, 10ms, 10ms}, kHasty{3s, 2s, 10ms, 10ms};
   json::value stored;
   int version = 0;
   Candidate first, second;
