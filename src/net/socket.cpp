@@ -242,9 +242,10 @@ Task<Result<>> Socket::write(std::string_view bytes) {
 Task<> Socket::linger() {
   ::shutdown(tcp_.native_handle(), SHUT_WR);
   blocked_on_write_ = false;
+  std::string discarded(std::size_t{16} << 10U, '\0');
   do {
     co_await ready();
-  } while (::recv(tcp_.native_handle(), nullptr, 1U << 20U, MSG_DONTWAIT | MSG_TRUNC) > 0);
+  } while (::recv(tcp_.native_handle(), discarded.data(), discarded.size(), MSG_DONTWAIT) > 0);
 }
 
 bool Socket::must_wait() const { return BIO_should_retry(top_.get()) != 0; }
