@@ -51,7 +51,8 @@ void Claims::add(const Rule& rule, const Wish& wish) {
 void Claims::add(const MarkKey& key, Claim claim) {
   std::vector<Claim>& claims = entry(key).claims;
   const auto place = std::ranges::upper_bound(claims, claim, &Claim::outranks);
-  if (place == claims.begin() && !pinned_.contains(key)) set_mark(view_, key, claim.value);
+  const bool prevails = place == claims.begin() || claim.value == claims.front().value;
+  if (prevails && !pinned_.contains(key)) set_mark(view_, key, claim.value);
   claims.insert(place, std::move(claim));
 }
 
@@ -76,6 +77,7 @@ void Claims::release(const MarkKey& key, const Entry& entry, bool keep_marks, Dr
 
 void Claims::award(const MarkKey& key, Entry& entry, Draft& after) {
   const Claim& winner = entry.claims.front();
+  const Claim* enforcer = nullptr;  // The best of ours that wants what the winner wants.
   bool all_decided = true;
   for (const Claim& claim : entry.claims) {
     if (!decides_(claim.source)) {
@@ -85,10 +87,13 @@ void Claims::award(const MarkKey& key, Entry& entry, Draft& after) {
                            cat(describe(key), " goes to ", winner.source, ", which ",
                                winner.value ? cat("sets ", quote(*winner.value)) : "removes it",
                                "; change a priority or a selector")});
+    } else if (enforcer == nullptr) {
+      enforcer = &claim;
     }
   }
   // A standing claim is not ours to enforce, but one of ours hands over to it without a gap.
-  if (decides_(winner.source) || entry.intact()) move_mark(after, key, winner.value, winner.source);
+  if (enforcer != nullptr) move_mark(after, key, winner.value, enforcer->source);
+  if (entry.intact()) move_mark(after, key, winner.value, winner.source);
 
   Holding holding{entry.current};
   if (entry.old != nullptr) {

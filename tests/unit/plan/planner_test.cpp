@@ -98,6 +98,15 @@ TEST(PlanNode, LeavesTheClaimsOfSourcesThatItDoesNotRead) {
   EXPECT_EQ(planned(rules({}), overruled), applied);
 }
 
+TEST(PlanNode, RepairsAMarkWhileItsRuleIsBeingRenamed) {
+  const Rule chained = rule("c", {mark("t:NoSchedule")}, {{"x", "1"}});
+  Node marked = planned(rules({rule("a", {mark("x=1")}), chained}), node());
+  const RuleSet renamed({rule("b", {mark("x=1")}), chained});
+  marked = planned(renamed, marked);
+  marked.labels.set("x", std::nullopt);
+  EXPECT_EQ(marks_of(planned(renamed, marked)), (Marks{"x=1", "t:NoSchedule"}));
+}
+
 TEST(PlanNode, RestoresATaintsTime) {
   Node before = node({"t=1:NoSchedule"});
   before.taints[0].added = kNoon - 1h;
