@@ -67,7 +67,9 @@ Evictor::Evictor(kube::Api& api, ObjectName own_pod, Handlers handlers)
 void Evictor::assign(const Atom& node, const std::vector<Job>& jobs) {
   if (!sites_.contains(node)) {
     if (jobs.empty()) return;
-    spawn(tend(sites_[node] = std::make_shared<Site>(node)));
+    const auto& added = sites_[node] = std::make_shared<Site>();
+    added->node = node;
+    spawn(tend(added));
   }
   Site& site = *sites_.at(node);
   const std::size_t ended = std::erase_if(site.jobs, [&](const auto& running) {
@@ -77,7 +79,7 @@ void Evictor::assign(const Atom& node, const std::vector<Job>& jobs) {
   });
   const std::size_t kept = site.jobs.size();
   for (const Job& job : jobs) {
-    if (!site.has(job)) site.jobs.push_back(std::make_shared<Running>(job));
+    if (!site.has(job)) site.jobs.push_back(std::make_shared<Running>(Running{job}));
   }
   if (ended > 0 || site.jobs.size() > kept) site.notify();
   if (jobs.empty()) sites_.erase(node);

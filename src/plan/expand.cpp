@@ -58,7 +58,8 @@ std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<C
   }
   if (rule.cordon || rule.drain) wishes.push_back({MarkKey::cordon(), "true"});
   std::ranges::stable_sort(wishes, {}, &Wish::key);
-  wishes.erase(std::ranges::unique(wishes, {}, &Wish::key).begin(), wishes.end());
+  const auto same_key = [](const Wish& a, const Wish& b) { return a.key == b.key; };
+  wishes.erase(std::unique(wishes.begin(), wishes.end(), same_key), wishes.end());
   return wishes;
 }
 
