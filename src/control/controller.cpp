@@ -30,7 +30,9 @@ Controller::Controller(kube::Api& api, ControllerOptions options)
             {.changed = [this](RuleSet rules) { loop_.set_rules(std::move(rules)); },
              .status_changed = [this] { loop_.ask_for_round(); }}),
       board_(api, events_, loop_, book_) {
-  loop_.may_write = [this] { return !stopping_ && (!election_ || election_->leading()); };
+  loop_.may_write = [this] {
+    return !stopping_ && (!election_ || (caught_up_ && election_->leading()));
+  };
   if (!options.dry_run) loop_.on_round = [this](Fleet fleet) { board_.update(fleet); };
   probes_.checks = {[this] { return loop_.troubles(); }, [this] { return book_.troubles(); }};
   probes_.collectors = {[this] {
@@ -48,7 +50,22 @@ Controller::Controller(kube::Api& api, ControllerOptions options)
 }
 
 void Controller::change_role(bool leading) {
-  if (!leading) board_.clear();
+  caught_up_ = false;
+  ++term_;
+  if (leading) return spawn(catch_up(term_));
+  board_.clear();
+  loop_.start_over();
+}
+
+// What a follower has seen may be old, and it would undo the last leader's work on that strength.
+Task<> Controller::catch_up(int term) {
+  loop_.confirm();
+  book_.confirm();
+  while (term == term_ && !(loop_.current() && (!book_.loaded() || book_.current()))) {
+    co_await sleep_for(10ms);
+  }
+  if (term != term_) co_return;
+  caught_up_ = true;
   loop_.start_over();
 }
 

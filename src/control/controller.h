@@ -38,6 +38,7 @@ class Controller {
 
  private:
   void change_role(bool leading);
+  Task<> catch_up(int term);
 
   kube::EventRecorder events_;
   Loop loop_;
@@ -45,7 +46,8 @@ class Controller {
   StatusBoard board_;
   Probes probes_;
   std::optional<kube::Election> election_;
-  bool stopping_ = false;
+  int term_ = 0;  // Counts the changes of role.
+  bool caught_up_ = false, stopping_ = false;
 };
 
 }  // namespace nodemark

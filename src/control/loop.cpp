@@ -73,15 +73,16 @@ Result<> Loop::take_node(kube::Watch::Event event, std::string_view message) {
   Result<Node> node = kube::decode_node(message);
   if (!node) return pass_on(node);
   if (event != kube::Watch::Event::kDeleted) {
-    store(std::move(*node), event == kube::Watch::Event::kAdded);
+    const bool arrived = event == kube::Watch::Event::kAdded;
+    store(std::move(*node), arrived ? NodeStore::Origin::kArrival : NodeStore::Origin::kWatch);
   } else if (store_.erase(*node)) {
     forget(node->name);
   }
   return {};
 }
 
-void Loop::store(Node node, bool arrived) {
-  TrackedNode* changed = store_.put(std::move(node), arrived, wall_now());
+void Loop::store(Node node, NodeStore::Origin origin) {
+  TrackedNode* changed = store_.put(std::move(node), origin, wall_now());
   if (changed == nullptr) return;
   if (on_node) on_node(changed->node);
   if (listed_) reconsider(*changed, Lane::kPrompt);

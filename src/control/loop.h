@@ -49,6 +49,8 @@ class Loop {
   void set_rules(RuleSet rules);
   // Call when the answer of `may_write` has changed.
   void start_over();
+  // Makes sure that the nodes are not seen through a dead connection; `current` says when.
+  void confirm() { watch_.confirm(); }
   // Plans the node again, if it exists.
   void touch(const Atom& name);
   // Has `on_round` called soon.
@@ -60,6 +62,7 @@ class Loop {
   std::vector<Assessed> fleet() const { return store_.fleet(); }
   bool dry_run() const { return options_.dry_run; }
   bool listed() const { return listed_; }
+  bool current() const { return watch_.current(); }
   // The brake's message for each queue that it holds.
   const std::map<Atom, std::string>& held() const { return governor_.held(); }
   // Why the brake cannot decide; empty if it can.
@@ -73,7 +76,7 @@ class Loop {
 
  private:
   Result<> take_node(kube::Watch::Event event, std::string_view message);
-  void store(Node node, bool arrived);
+  void store(Node node, NodeStore::Origin origin);
   void forget(const Atom& name);
   void end_listing();
   void report_failure(const kube::Failure& failure);

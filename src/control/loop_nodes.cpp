@@ -151,9 +151,9 @@ Task<> Loop::reconcile(Atom name) {
     } else if (tracked->setbacks || !planned.repairs.empty()) {
       tracked->setbacks_or_new().written(planned, now);
     }
-    store(std::move(written->node), false);
+    store(std::move(written->node), NodeStore::Origin::kReply);
   } else if (auto* overtaken = std::get_if<Overtaken>(&result)) {
-    store(std::move(overtaken->node), false);
+    store(std::move(overtaken->node), NodeStore::Origin::kReply);
   } else if (const auto* marks = std::get_if<MarksRefused>(&result)) {
     for (const auto& [change, failure] : marks->refusals) {
       log::warn("mark refused",

@@ -7,16 +7,17 @@ Setbacks& TrackedNode::setbacks_or_new() {
   return *setbacks;
 }
 
-TrackedNode* NodeStore::put(Node node, bool arrived, Time now) {
+TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
   TrackedNode& tracked = nodes_[node.name];
   Node& known = tracked.node;
   // A new list is believed even if its versions are lower, as they are after etcd is restored.
-  if (!known.name.empty() && tracked.listing == listing_ && node.version <= known.version) {
-    return nullptr;
-  }
+  const bool outdated =
+      !known.name.empty() && tracked.listing == listing_ && node.version <= known.version;
+  if (origin != Origin::kReply) tracked.vouched = listing_;
+  if (outdated) return nullptr;
   if (known.uid != node.uid) {
-    tracked = {};
-    if (arrived) node.birth.order = node.version;
+    tracked = {.vouched = tracked.vouched};
+    if (origin == Origin::kArrival) node.birth.order = node.version;
   } else {
     node.birth = known.birth;
     const bool rebooted = !known.boot_id().empty() && known.boot_id() != node.boot_id();
@@ -39,7 +40,7 @@ bool NodeStore::erase(const Node& deleted) {
 std::vector<Atom> NodeStore::end_listing() {
   std::vector<Atom> gone;
   for (const auto& [name, tracked] : nodes_) {
-    if (tracked.listing != listing_) gone.push_back(name);
+    if (tracked.vouched != listing_) gone.push_back(name);
   }
   for (const Atom& name : gone) nodes_.erase(name);
   return gone;

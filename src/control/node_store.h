@@ -16,15 +16,19 @@ struct TrackedNode {
   Permits permits;
   std::unique_ptr<Setbacks> setbacks;  // Null while all is well.
   std::uint32_t listing = 0;           // The last one that was under way or done when it was seen.
+  std::uint32_t vouched = 0;  // The same, replies aside: a late one may tell of a deleted node.
 
   Setbacks& setbacks_or_new();
 };
 
 class NodeStore {
  public:
+  // kWatch includes its lists, and kArrival is a node that it saw being created.
+  enum class Origin : std::uint8_t { kWatch, kArrival, kReply };
+
   // Takes in a state unless a newer one is known. Returns the node if anything that rules can read
-  // has changed; null for a heartbeat. `arrived` says that it was seen to be created.
-  TrackedNode* put(Node node, bool arrived, Time now);
+  // has changed; null for a heartbeat.
+  TrackedNode* put(Node node, Origin origin, Time now);
   // Whether that node was here. A newer node of the same name stays.
   bool erase(const Node& deleted);
 

@@ -46,9 +46,10 @@ void RuleBook::mark_dirty() {
 }
 
 void RuleBook::forget(const Atom& source) {
-  if (rules_.erase(source) == 0) return;
+  const auto known = rules_.extract(source);
+  if (!known) return;
   log::info("rule deleted", {{"rule", source}});
-  orphans_[source] = steady_now() + kReleaseDelay;
+  orphans_[source] = {steady_now() + kReleaseDelay, known.mapped().compiled.rule.birth.time};
   orphaned_.notify_all();
   mark_dirty();
 }
@@ -139,11 +140,12 @@ void RuleBook::note_claimants(const std::vector<Atom>& sources) {
   std::erase_if(orphans_, [&](const auto& entry) { return !named.contains(entry.first); });
   for (const Atom& source : sources) {
     if (rules_.contains(source) || released_.contains(source) || !RuleAddress::of(source)) continue;
-    if (orphans_.emplace(source, steady_now() + kReleaseDelay).second) orphaned_.notify_all();
+    if (orphans_.emplace(source, Orphan{steady_now() + kReleaseDelay}).second)
+      orphaned_.notify_all();
   }
 }
 
-Task<bool> RuleBook::is_gone(RuleAddress address) {
+Task<bool> RuleBook::is_gone(RuleAddress address, std::optional<Time> created) {
   const RuleKind& kind = *address.kind;
   Shelf& shelf = shelf_of(&kind);
   if (!shelf.watch->current()) co_return false;
@@ -161,28 +163,52 @@ Task<bool> RuleBook::is_gone(RuleAddress address) {
   }
   const json::value definition = parse_json(crd.value_or("null")).value_or(nullptr);
   const JsonView metadata = JsonView(definition)["metadata"];
-  if (!metadata || metadata["deletionTimestamp"])
+  if (!metadata || metadata["deletionTimestamp"]) {
     shelf.releasable_from = steady_now() + kRestoreDelay;
-  co_return steady_now() >= shelf.releasable_from;
+    co_return false;
+  }
+  if (!created) co_return steady_now() >= shelf.releasable_from;
+  // A CRD can be replaced too quickly to be missed. An object older than it went with the last one.
+  const Time installed = metadata["creationTimestamp"].time().value_or(Time());
+  co_return *created >= installed || wall_now() >= installed + kRestoreDelay;
+}
+
+// A renamed or converted rule takes over its marks without a gap only if it has been seen.
+Task<bool> RuleBook::knows_every_heir() {
+  confirm();
+  const SteadyTime limit = steady_now() + kRecheckPause;
+  while (!followed() && steady_now() < limit) co_await sleep_for(kPublishPause);
+  co_return followed();
+}
+
+void RuleBook::confirm() {
+  for (const Shelf& shelf : shelves_) shelf.watch->confirm();
+}
+
+bool RuleBook::followed() const {
+  return std::ranges::all_of(shelves_, [](const Shelf& shelf) {
+    return shelf.unavailable != 0 || shelf.watch->current();
+  });
 }
 
 Task<> RuleBook::release_orphans() {
   for (;;) {
     const auto next =
-        std::ranges::min_element(orphans_, {}, [](const auto& e) { return e.second; });
-    if (next == orphans_.end() || steady_now() < next->second) {
+        std::ranges::min_element(orphans_, {}, [](const auto& e) { return e.second.due; });
+    if (next == orphans_.end() || steady_now() < next->second.due) {
       const bool none = next == orphans_.end();
-      co_await orphaned_.wait_for(none ? 1h
-                                       : std::chrono::ceil<Duration>(next->second - steady_now()));
+      co_await orphaned_.wait_for(
+          none ? 1h : std::chrono::ceil<Duration>(next->second.due - steady_now()));
       continue;
     }
     const Atom source = next->first;
-    const SteadyTime recheck = next->second = steady_now() + kRecheckPause;
+    const SteadyTime recheck = next->second.due = steady_now() + kRecheckPause;
     const RuleAddress address = RuleAddress::of(source).value_or(RuleAddress{&kNodeRule});
-    const bool gone = co_await is_gone(address);
+    bool gone = co_await is_gone(address, next->second.created);
+    if (gone) gone = co_await knows_every_heir();
     // It may have come back meanwhile, and even been deleted again.
     const auto still = orphans_.find(source);
-    if (!gone || still == orphans_.end() || still->second != recheck) continue;
+    if (!gone || still == orphans_.end() || still->second.due != recheck) continue;
     log::info("releasing the marks of a deleted rule", {{"rule", source}});
     orphans_.erase(still);
     released_.insert(source);

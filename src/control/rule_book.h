@@ -28,6 +28,10 @@ class RuleBook {
   bool published() const { return published_ && !dirty_; }
   // Whether `changed` has been called at all.
   bool loaded() const { return published_; }
+  // Makes sure that no rule is seen through a dead connection; `current` says when.
+  void confirm();
+  // Whether every kind that can be read is followed, and what it shows is published.
+  bool current() const { return followed() && published(); }
   std::map<Atom, StoredRule>& rules() { return rules_; }
 
   // The sources that nodes' ledgers name. Those with no object are released once they have been
@@ -48,14 +52,21 @@ class RuleBook {
     std::unique_ptr<kube::Watch> watch;
   };
 
+  struct Orphan {
+    SteadyTime due;               // When to look into it.
+    std::optional<Time> created;  // Of its object, if this process saw that.
+  };
+
   Result<> take(Shelf& shelf, kube::Watch::Event event, std::string_view text);
   void end_listing(Shelf& shelf);
   void note_failure(Shelf& shelf, const kube::Failure& failure);
   void forget(const Atom& source);
   void mark_dirty();
+  bool followed() const;
   Task<> publish();
   Task<> release_orphans();
-  Task<bool> is_gone(RuleAddress address);
+  Task<bool> is_gone(RuleAddress address, std::optional<Time> created);
+  Task<bool> knows_every_heir();
   Shelf& shelf_of(const RuleKind* kind);
 
   kube::Api& api_;
@@ -63,7 +74,7 @@ class RuleBook {
   Handlers handlers_;
   std::list<Shelf> shelves_;
   std::map<Atom, StoredRule> rules_;
-  std::map<Atom, SteadyTime> orphans_;  // With when to look into each.
+  std::map<Atom, Orphan> orphans_;
   std::set<Atom> released_;
   bool dirty_ = false, published_ = false;
   Signal dirtied_, orphaned_;

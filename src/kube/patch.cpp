@@ -132,15 +132,29 @@ class Patch {
   json::array tests_, writes_;
 };
 
+// A condition is tested member by member, since each heartbeat changes the others.
+void test_grounds(const Node& node, Patch& patch) {
+  patch.test("/metadata/labels", to_json(node.labels));
+  patch.test("/spec/taints", to_json(node.taints));
+  for (std::size_t index = 0; index < node.conditions.size(); ++index) {
+    const Condition& condition = node.conditions[index];
+    const std::string path = cat("/status/conditions/", index);
+    patch.test(path + "/status", to_json(condition.status));
+    if (condition.since == Time()) continue;
+    patch.test(path + "/lastTransitionTime", json::value(format_time(condition.since)));
+  }
+}
+
 }  // namespace
 
-std::string node_patch(const Node& before, const Node& after) {
+std::string node_patch(const Node& before, const Node& after, Guard guard) {
   if (before.labels == after.labels && before.annotations == after.annotations &&
       before.taints == after.taints && before.unschedulable == after.unschedulable) {
     return {};
   }
   Patch patch;
   patch.test("/metadata/uid", to_json(before.uid));
+  if (guard == Guard::kGrounds) test_grounds(before, patch);
   patch.change_map("/metadata/labels", before.labels, after.labels, {});
   patch.change_map("/metadata/annotations", before.annotations, after.annotations,
                    {kLedgerAnnotation, kNoticesAnnotation});

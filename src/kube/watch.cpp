@@ -7,7 +7,7 @@
 #include "kube/collection.h"
 #include "kube/fields.h"
 #include "kube/framer.h"
-#include "kube/status.h"
+#include "kube/watch_event.h"
 #include "net/url.h"
 
 namespace nodemark::kube {
@@ -20,39 +20,7 @@ constexpr Duration kFirstPause = 200ms, kLongestPause = 5s, kPauseWhileMissing =
 // The server refuses an expired version with 200 and then an ERROR event, so a stream proves
 // nothing until it has brought an event or lasted this long.
 constexpr Duration kProbation = 250ms;
-
-struct WatchEvent {
-  std::string type, object, version;
-  std::string_view message;  // In place of `object`, for protobuf: points into the frame.
-  Failure failure;           // Of an ERROR event.
-};
-
-Result<WatchEvent> decode_event(std::string_view frame) {
-  return wire::guarded([&]() -> Result<WatchEvent> {
-    WatchEvent event{.type = std::string(wire::bytes_of(frame, 1))};
-    const std::string_view envelope = wire::bytes_of(wire::bytes_of(frame, 2), 1);
-    if (event.type == "ERROR") {
-      event.failure = decode_status(envelope);
-      return event;
-    }
-    const Result<std::string_view> message = wire::unwrap(envelope);
-    if (!message) return pass_on(message);
-    event.message = *message;
-    event.version = wire::bytes_of(wire::bytes_of(*message, 1), 6);
-    return event;
-  });
-}
-
-Result<WatchEvent> parse_event(std::string_view line) {
-  const Result<json::value> parsed = parse_json(line);
-  if (!parsed) return pass_on(parsed);
-  const JsonView root = *parsed, object = root["object"];
-  if (!object) return fail("a watch event has no object");
-  WatchEvent event{root["type"].string(), json::serialize(*object.value()),
-                   object["metadata"]["resourceVersion"].string()};
-  if (event.type == "ERROR") event.failure = decode_status(event.object);
-  return event;
-}
+constexpr Duration kJustHeard = 1s;
 
 std::optional<Watch::Event> change_of(std::string_view type) {
   if (type == "ADDED") return Watch::Event::kAdded;
@@ -88,16 +56,20 @@ struct Watch::State {
   SteadyTime heard = steady_now();
   int failures = 0;  // Since a stream last worked.
   std::string logged;
-  bool stopped = false;
+  bool stopped = false, doubted = false;
   net::Stream* stream = nullptr;
   Signal wake;
 
-  bool current() const { return trouble.empty() || (recovered && steady_now() >= *recovered); }
+  bool current() const {
+    return !doubted && (trouble.empty() || (recovered && steady_now() >= *recovered));
+  }
+
+  std::string listing_again() const { return cat(collection.path, " is being listed again"); }
 
   static Task<> run(std::shared_ptr<State> self) {
     while (!self->stopped) {
       const Reply<> outcome = co_await self->attempt();
-      if (outcome || self->stopped) continue;
+      if (outcome || self->stopped || self->doubted) continue;
       self->report(outcome.error());
       if (self->stopped) break;
       co_await self->wake.wait_for(pause_after(outcome.error(), self->failures));
@@ -106,6 +78,10 @@ struct Watch::State {
 
   // Ends well when the server ends the stream on time.
   Task<Reply<>> attempt() {
+    if (std::exchange(doubted, false)) {
+      version.clear();
+      trouble = listing_again();
+    }
     if (failures > 0 && !version.empty()) {
       // A server restored from a backup meets a version from its future with endless silence.
       const Reply<std::string> newest = co_await newest_version(api, collection);
@@ -168,7 +144,7 @@ struct Watch::State {
 
   Task<Reply<>> read_events() {
     Framer framer(collection.protobuf ? Framer::Style::kLengthPrefixed : Framer::Style::kLines);
-    while (!stopped) {
+    while (!stopped && !doubted) {
       const Result<std::string_view> bytes = co_await stream->read(kDeadSilence);
       if (!bytes) co_return unusable(bytes.error());
       heard = steady_now();
@@ -239,7 +215,18 @@ Watch::~Watch() {
 }
 
 bool Watch::current() const { return state_->current(); }
-std::string Watch::trouble() const { return current() ? std::string() : state_->trouble; }
+
+std::string Watch::trouble() const {
+  if (current()) return {};
+  return state_->doubted ? state_->listing_again() : state_->trouble;
+}
+
+void Watch::confirm() {
+  if (!current() || silence() < kJustHeard) return;
+  state_->doubted = true;
+  if (state_->stream != nullptr) state_->stream->close();
+}
+
 void Watch::retry_now() { state_->wake.notify_all(); }
 
 Duration Watch::silence() const {

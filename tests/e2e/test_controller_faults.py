@@ -86,6 +86,67 @@ def test_deleting_the_crd_releases_nothing(cluster, nodemark):
     assert cluster.taints("n1") == set()
 
 
+def test_a_crd_replaced_unnoticed_releases_nothing(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    cluster.apply(rule("r", set=TAINT))
+    nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    cluster.wait_rule("r")
+    hold = Hold()
+    proxy.on(".*", "/noderules$", hold)
+    created = cluster.get("noderules", "r")["metadata"]["creationTimestamp"]
+    wait_until(lambda: objects.timestamp() > created)
+    cluster.delete(CRDS, "noderules.nodemark.io")
+    cluster.install_crds()
+    hold.release()
+    # A rule of the new CRD is released as usual, and after the old one would have been.
+    cluster.apply(rule("new", set={"labels": {"new": "1"}}))
+    cluster.wait_rule("new")
+    cluster.delete("noderules", "new")
+    wait_until(lambda: "new" not in cluster.labels("n1"))
+    assert cluster.taints("n1") == {"k=v:NoSchedule"}
+
+
+def test_a_rename_half_seen_through_a_dead_watch_leaves_no_gap(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    cluster.apply(rule("old", set=TAINT))
+    controller = nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    cluster.wait_rule("old")
+    nodes = cluster.watch("nodes")
+    cluster.delete("noderules", "old")
+    controller.wait_log("rule deleted")
+    proxy.silence_watches("/noderules$")
+    cluster.apply(rule("new", set=TAINT))
+    wait_until(lambda: "NodeRule/old" not in cluster.annotations("n1")["nodemark.io/ledger"])
+    assert all(state["spec"].get("taints") for state in nodes.history("n1"))
+
+
+@pytest.mark.parametrize("cause", ["label", "condition"])
+def test_a_late_write_disrupts_no_node_that_has_lost_its_cause(cluster, nodemark, proxy, cause):
+    cluster.add_node("n1", {"pool": "a"})
+    cluster.set_condition("n1", "Sick", "True")
+    when = {"conditions": [{"type": "Sick", "status": "True"}]}
+    cluster.apply(rule("r", nodes={"matchLabels": {"pool": "a"}}, when=when, cordon=True))
+    hold = Hold()
+    hook = proxy.on("PATCH", "/nodes/n1$", hold, times=1)
+    nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    wait_until(lambda: hook.hits)
+    if cause == "label":
+        cluster.label("n1", {"pool": "b"})
+    else:
+        cluster.set_condition("n1", "Sick", "False")
+    hold.release()
+    assert wait_until(lambda: proxy.requests("PATCH", "/nodes/n1$")[0].status) == 422
+
+
+def test_a_heartbeat_does_not_fail_a_disruptive_write(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    cluster.apply(rule("r", cordon=True))
+    proxy.on("PATCH", "/nodes/n1$", lambda _: cluster.heartbeat(["n1"], 30))
+    nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    cluster.wait_rule("r")
+    assert [request.status for request in proxy.requests("PATCH", "/nodes/n1$")] == [200]
+
+
 def test_a_refused_node_or_key_holds_up_nothing_else(cluster, nodemark):
     for name in ("locked", "picky", "plain"):
         cluster.add_node(name)

@@ -61,6 +61,23 @@ def test_a_leader_that_cannot_renew_stops_before_the_follower_starts(cluster, re
     wait_until(lambda: marked(cluster, "third") and leads(leader))
 
 
+def test_a_new_leader_does_not_act_on_rules_from_a_dead_watch(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    cluster.apply(rule("team", set={"labels": {"team": "old"}}))
+    leader = nodemark.controller("--leader-elect")
+    cluster.wait_rule("team")
+    follower = nodemark.controller("--leader-elect", "--kubeconfig", proxy.kubeconfig)
+    wait_until(lambda: proxy.silence_watches("/noderules$"))
+    cluster.apply(rule("team", set={"labels": {"team": "new"}}))
+    cluster.wait_rule("team")
+    wait_until(lambda: follower.metric("nodemark_watch_silence_seconds", resource="noderules") > 1)
+    leader.stop()
+    wait_until(lambda: leads(follower))
+    cluster.add_node("n2")
+    wait_until(lambda: marked(cluster, "n2"))
+    assert [cluster.labels(name)["team"] for name in ("n1", "n2")] == ["new", "new"]
+
+
 def test_renewals_go_on_while_other_requests_are_told_to_wait(cluster, replicas, proxy):
     leader, _ = replicas
     busy = proxy.on("PATCH", "/nodes/", Status(429, {"Retry-After": "30"}))

@@ -128,14 +128,21 @@ class Proxy(ThreadingHTTPServer):
     def requests(self, verb: str = ".*", path: str = "") -> list[Request]:
         return [request for request in list(self.log) if request.matches(verb, path)]
 
-    def cut_watches(self, path: str = "") -> None:
-        for handler in self._watching(path):
+    def cut_watches(self, path: str = "") -> int:
+        """Returns how many there were."""
+        for handler in (watching := self._watching(path)):
             handler.hang_up()
+        return len(watching)
 
-    def silence_watches(self, path: str = "") -> None:
+    def silence_watches(self, path: str = "") -> int:
         """The watches now open stay open, but carry nothing more."""
-        for handler in self._watching(path):
+        for handler in (watching := self._watching(path)):
             handler.silent = True
+        return len(watching)
+
+    def cut_all(self) -> None:
+        for handler in list(self.handlers):
+            handler.hang_up()
 
     def _watching(self, path: str) -> list["_Handler"]:
         return [h for h in list(self.handlers) if h.current and h.current.matches("WATCH", path)]
@@ -162,8 +169,7 @@ class Proxy(ThreadingHTTPServer):
     def server_close(self) -> None:
         self.closing.set()
         self.shutdown()
-        for handler in list(self.handlers):
-            handler.hang_up()
+        self.cut_all()
         super().server_close()
 
 
