@@ -3,6 +3,10 @@
 #   make                  build/nodemark
 #   make demo [STAY=1]    a tour on a throw-away cluster; STAY leaves the cluster up
 #   make test             test-unit, test-e2e and test-real-node
+#   make campaign         1,000 faults under churn; FAULTS and SEED change that
+#   make soak             30 minutes of churn, for leaks; MINUTES changes that
+#   make sanitize         the unit and end-to-end tests under ASan and UBSan
+#   make fuzz             each parser under libFuzzer for FUZZ_SECONDS, default 20
 #   make lint             formatting, static analysis, layering and generated files
 #   make image            build/nodemark-image.tar
 #   make package          a .deb and a .tar.gz in build/packages
@@ -30,15 +34,16 @@ LINT_NEEDS = $(HARNESS_NEEDS) git clang-format clang-tidy mypy python3-typeshed 
 CONTROL_PLANE = etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 
 # The generator applies to a new build folder only.
-CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . -B build --log-level=WARNING \
+FOLDER = build
+CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . -B $(FOLDER) --log-level=WARNING \
   $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) \
   $(if $(WERROR),-DNODEMARK_WERROR=$(WERROR))
-COMPILE = MAKEFLAGS= cmake --build build --parallel $(JOBS) --target
+COMPILE = MAKEFLAGS= cmake --build $(FOLDER) --parallel $(JOBS) --target
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .NOTPARALLEL:
 .PHONY: build demo test test-unit test-e2e test-real-node configure-tests lint image package \
-  install manifests clean
+  install manifests clean campaign soak sanitize fuzz
 
 build:
 	@scripts/need $(BUILD_NEEDS)
@@ -68,6 +73,34 @@ test-e2e: image package
 test-real-node: image
 	@scripts/need $(PYTEST_NEEDS) iproute2
 	$(PYTEST) tests/real_node
+
+campaign: build
+	@scripts/need $(HARNESS_NEEDS)
+	$(PYTHON) -m campaign $(if $(FAULTS),--faults $(FAULTS)) $(if $(SEED),--seed $(SEED))
+
+soak: build
+	@scripts/need $(HARNESS_NEEDS)
+	$(PYTHON) -m campaign.soak $(if $(MINUTES),--minutes $(MINUTES))
+
+# The packages and the image hold the static program, so their tests have nothing to add.
+sanitize: FOLDER = build/sanitize
+sanitize:
+	@scripts/need $(BUILD_NEEDS) $(UNIT_NEEDS) $(PYTEST_NEEDS)
+	@$(CONFIGURE) -DNODEMARK_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  -DNODEMARK_SANITIZE=address,undefined >/dev/null
+	@$(COMPILE) nodemark unit
+	ctest --test-dir $(FOLDER) --parallel $(JOBS) --output-on-failure --no-tests=error
+	@scripts/tool $(CONTROL_PLANE) helm moto_server promtool >/dev/null
+	NODEMARK_BINARY=$(FOLDER)/nodemark $(PYTEST) --numprocesses 3 tests/e2e \
+	  --ignore tests/e2e/test_packages.py
+
+fuzz: FOLDER = build/fuzz
+fuzz:
+	@scripts/need $(BUILD_NEEDS) $(UNIT_NEEDS) clang libclang-rt-dev
+	@$(CONFIGURE) -DNODEMARK_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER=clang++ \
+	  -DCMAKE_CXX_FLAGS=-O1 -DNODEMARK_SANITIZE=fuzzer-no-link,address,undefined >/dev/null
+	@$(COMPILE) fuzzers
+	@scripts/fuzz $(FOLDER) $(FUZZ_SECONDS)
 
 lint: configure-tests
 	@scripts/need $(LINT_NEEDS)

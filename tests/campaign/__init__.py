@@ -1,0 +1,1 @@
+"""Churn and faults against a real control plane; docs/testing.md says what is checked."""

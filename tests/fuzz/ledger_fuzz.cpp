@@ -1,0 +1,40 @@
+// Both annotations in which nodemark keeps state. A kubelet can write either at registration.
+#include "fuzz.h"
+#include "model/keys.h"
+#include "model/ledger.h"
+#include "model/notice.h"
+#include "plan/planner.h"
+
+namespace nodemark {
+namespace {
+
+void try_ledger(std::string_view input) {
+  const Result<Ledger> ledger = decode_ledger(input);
+  if (!ledger) return;
+  require(decode_ledger(encode_ledger(*ledger)) == *ledger, "a ledger reads back as written");
+  Node node = sample_node();
+  node.annotations.set(kLedgerAnnotation, Atom(input));
+  const RuleSet release_all({}, {.prefixes = {""}});
+  const NodePlan plan = plan_node(release_all, node, {kNow, Situation::Mode::kEndState});
+  require(read_ledger(plan.after).has_value(), "a release leaves a readable ledger");
+}
+
+void try_notices(std::string_view input) {
+  Node node = sample_node();
+  node.annotations.set(kNoticesAnnotation, Atom(input));
+  const Result<std::vector<Notice>> notices = read_notices(node);
+  if (!notices) return;
+  (void)active_notice_kinds(node, kNow);
+  (void)next_notice_change(node, kNow);
+  node.annotations.set(kNoticesAnnotation, encode_notices(*notices));
+  require(read_notices(node).has_value(), "notices that were read can be written back");
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  try_ledger(input);
+  try_notices(input);
+}
+
+}  // namespace nodemark

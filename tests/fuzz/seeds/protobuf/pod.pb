@@ -1,0 +1,1 @@
+../../../../tests/data/kube/pod.pb

@@ -1,0 +1,1 @@
+../../../../examples/cni-gate.yaml

@@ -1,0 +1,1 @@
+../../../../examples/drain-on-condition.yaml

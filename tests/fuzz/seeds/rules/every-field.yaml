@@ -1,0 +1,1 @@
+../../../../tests/data/rules/every-field.yaml
