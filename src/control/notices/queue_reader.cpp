@@ -174,7 +174,8 @@ const Node* QueueReader::node_of(const std::string& instance) {
     const auto [entry, added] =
         nodes_.try_emplace(std::string(cloud::instance_of(node->provider_id)), node->name);
     // A machine that joined again under another name has left an older Node behind.
-    if (!added && loop_.find(entry->second)->birth < node->birth) entry->second = node->name;
+    if (!added && loop_.find(entry->second)->birth.time < node->birth.time)
+      entry->second = node->name;
   }
   indexed_ = steady_now();
   return look_up();
