@@ -51,7 +51,7 @@ def test_a_slow_or_failed_rule_list_removes_nothing(cluster, nodemark, proxy):
             "GET",
             "/noderules$",
             lambda request, token=token, fault=fault: (
-                fault if request.headers["Authorization"].endswith(token) else None
+                fault if request.headers["authorization"].endswith(token) else None
             ),
         )
         kubeconfig = cluster.identity(token, proxy.url).kubeconfig
