@@ -8,6 +8,7 @@
 #   make sanitize         the unit and end-to-end tests under ASan and UBSan
 #   make fuzz             each parser under libFuzzer for FUZZ_SECONDS, default 20
 #   make lint             formatting, static analysis, layering and generated files
+#   make bench            every feature beside its baseline, or ONLY=drain
 #   make image            build/nodemark-image.tar
 #   make package          a .deb and a .tar.gz in build/packages
 #   make install          under PREFIX, default /usr/local
@@ -43,7 +44,7 @@ PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .NOTPARALLEL:
 .PHONY: build demo test test-unit test-e2e test-real-node configure-tests lint image package \
-  install manifests clean campaign soak sanitize fuzz
+  install manifests clean campaign soak sanitize fuzz bench
 
 build:
 	@scripts/need $(BUILD_NEEDS)
@@ -105,6 +106,10 @@ fuzz:
 lint: configure-tests
 	@scripts/need $(LINT_NEEDS)
 	@JOBS=$(JOBS) scripts/lint
+
+bench: build
+	@scripts/need $(HARNESS_NEEDS) time
+	@$(PYTHON) -m bench $(ONLY)
 
 image: build
 	@scripts/need umoci jq ca-certificates

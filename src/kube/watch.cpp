@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/random.h"
 #include "kube/collection.h"
 #include "kube/fields.h"
@@ -21,6 +22,9 @@ constexpr Duration kFirstPause = 200ms, kLongestPause = 5s, kPauseWhileMissing =
 // nothing until it has brought an event or lasted this long.
 constexpr Duration kProbation = 250ms;
 constexpr Duration kJustHeard = 1s;
+
+metrics::Counter lists("nodemark_lists_total",
+                       "Whole lists that watches have needed, by the collection's path.");
 
 std::optional<Watch::Event> change_of(std::string_view type) {
   if (type == "ADDED") return Watch::Event::kAdded;
@@ -108,6 +112,7 @@ struct Watch::State {
     if (stopped) co_return Reply<>();
     const Reply<std::string> listed = co_await list(api, collection, each, begin);
     if (!listed) co_return pass_on(listed);
+    lists.add({{"path", collection.path}});
     version = *listed;
     heard = steady_now();
     trouble.clear();

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from harness import Daemon, Delay, Proxy, cloud_node, rule, tool, wait_until
 from harness.clouds import Aws, Call, moto, spot_event
-from harness.process import Process
+from harness.process import Process, Word
 
 from . import shapes
 from .measure import PATIENCE, Figure, Lab, first_seen, new_lab, seconds_of, settle
@@ -17,7 +17,7 @@ GO = "Go node cache"
 
 
 def start_go_cache(lab: Lab) -> Process:
-    command = [
+    command: list[Word] = [
         tool("kube-controller-manager"),
         f"--kubeconfig={lab.cluster.kubeconfig}",
         *("--controllers=taint-eviction-controller", "--leader-elect=false", "--secure-port=0"),
@@ -48,13 +48,20 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
         what, label = f"CPU for a heartbeat, {nodes:,} nodes", "CPU for a heartbeat" * charted
         yield Figure(what, "µs", ours / beats * 1e6, GO, theirs / beats * 1e6, label)
 
-        go_mib, lists = cache.memory_mib(), controller.metric("nodemark_lists_total", path="/api/v1/nodes")
+        go_mib, lists = (
+            cache.memory_mib(),
+            controller.metric("nodemark_lists_total", path="/api/v1/nodes"),
+        )
     finally:
         cache.kill()
     # A server that has restarted no longer has the history, so the controller lists again.
     lab.cluster.apply(rule("filler", nodes={"matchLabels": {"no": "node"}}, cordon=True))
     lab.cluster.restart_apiserver()
-    wait_until(lambda: controller.metric("nodemark_lists_total", path="/api/v1/nodes") > lists, "a relist", PATIENCE)
+    wait_until(
+        lambda: controller.metric("nodemark_lists_total", path="/api/v1/nodes") > lists,
+        "a relist",
+        PATIENCE,
+    )
     settle(controller)
     what = f"Controller's peak memory, {nodes:,} nodes, a relist included"
     yield Figure(what, "MiB", controller.memory_mib(), GO, go_mib, "Controller's memory" * charted)
@@ -63,10 +70,14 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
 def commands(lab: Lab) -> Iterator[Figure]:
     listing, one = lab.kubectl("get", "nodes", "-o", "json"), shapes.node_name(7)
     for words in (["nodes"], ["plan"], ["export", "--keys", "example.com/*"]):
-        ours = lab.ours(*words).seconds
-        yield Figure(f"`{words[0]}`, 5,000 nodes", "s", ours, "`kubectl get nodes -o json`", listing.seconds)
+        seconds = lab.ours(*words).seconds
+        yield Figure(
+            f"`{words[0]}`, 5,000 nodes", "s", seconds, "`kubectl get nodes -o json`", listing.seconds
+        )
     ours, theirs = lab.ours("explain", "node", one), lab.kubectl("describe", "node", one)
-    yield Figure("`explain node`", "ms", ours.seconds * 1e3, "`kubectl describe node`", theirs.seconds * 1e3)
+    yield Figure(
+        "`explain node`", "ms", ours.seconds * 1e3, "`kubectl describe node`", theirs.seconds * 1e3
+    )
 
 
 def fleet() -> Iterator[Figure]:
@@ -104,7 +115,9 @@ def during_a_rollout() -> Iterator[Figure]:
         lab.create_all(shapes.nodes(NODES))
         joiners = lab.cluster.watch("nodes", labelSelector="joiner,example.com/bench")
         cordons = lab.cluster.watch("nodes", fieldSelector="spec.unschedulable=true")
-        doomed = [cloud_node(shapes.node_name(i))["spec"]["providerID"] for i in range(0, NODES, 100)]
+        doomed = [
+            cloud_node(shapes.node_name(i))["spec"]["providerID"] for i in range(0, NODES, 100)
+        ]
         controller = lab.nodemark.controller(env=aws.env)
         settle(controller)
 
@@ -154,7 +167,9 @@ def slow_server() -> Iterator[Figure]:
         ours = roll_out(lab, count)
         theirs = lab.kubectl("--kubeconfig", proxy.kubeconfig, "label", "nodes", "--all", "a=b")
         what = "Mark 500 nodes with 50 ms added to each reply"
-        yield Figure(what, "s", ours, "`kubectl label` alone", theirs.seconds, "The same, on a slow server")
+        yield Figure(
+            what, "s", ours, "`kubectl label` alone", theirs.seconds, "The same, on a slow server"
+        )
 
 
 def many_rules() -> Iterator[Figure]:

@@ -64,7 +64,7 @@ class Lab:
         wait_until(synced, f"rule {name}", PATIENCE)
 
 
-SMALL_REPLY = {"Accept": "application/vnd.kubernetes.protobuf"}
+SMALL_REPLY = {"Accept": "application/vnd.kubernetes.protobuf, application/json"}
 
 
 @contextlib.contextmanager

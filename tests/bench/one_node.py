@@ -10,7 +10,17 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from harness import STRATEGIC, Object, cloud_node, daemon_set, free_port, pod, rule, toleration, wait_until
+from harness import (
+    STRATEGIC,
+    Object,
+    cloud_node,
+    daemon_set,
+    free_port,
+    pod,
+    rule,
+    toleration,
+    wait_until,
+)
 from harness.clouds import Metadata
 from harness.objects import condition
 
@@ -30,7 +40,9 @@ def agent_once() -> Iterator[Figure]:
             env = {"CUSTOM_TAINTS": " ".join(taints)}
             ours.append(lab.ours("agent", "--node", f"ours-{run}", "--once", env=env))
             calls = [lab.kubectl("get", "node", f"theirs-{run}", "--show-labels")]
-            theirs.append(calls + [lab.kubectl("taint", "node", f"theirs-{run}", t) for t in taints])
+            theirs.append(
+                calls + [lab.kubectl("taint", "node", f"theirs-{run}", t) for t in taints]
+            )
             assert lab.cluster.taints(f"ours-{run}") == lab.cluster.taints(f"theirs-{run}")
     baseline = "`kubectl get` and five `kubectl taint`"
     our_time = statistics.median(cost.seconds for cost in ours)
@@ -87,10 +99,14 @@ def joining() -> Iterator[Figure]:
         plain = [seconds_of(lambda: cluster.raw("GET", "/version")) for _ in range(2000)]
 
         tls = ssl.create_default_context(cadata=authority_of(lab))
-        with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", port, context=tls)) as client:
+        with contextlib.closing(
+            http.client.HTTPSConnection("127.0.0.1", port, context=tls)
+        ) as client:
             answers = [review(client, node) for node in shapes.nodes(2000)]
         what = "The webhook with 200 rules, 99th percentile"
-        yield Figure(what, "ms", percentile(answers, 0.99) * 1e3, PLAIN, percentile(plain, 0.99) * 1e3)
+        yield Figure(
+            what, "ms", percentile(answers, 0.99) * 1e3, PLAIN, percentile(plain, 0.99) * 1e3
+        )
 
         owner = cluster.apply(daemon_set("cni", tolerations=[toleration()]))
         gate = {"taint": {"key": "gate"}, "daemonSets": [{"namespace": "default", "name": "cni"}]}

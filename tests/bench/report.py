@@ -31,7 +31,9 @@ def row(figure: Figure) -> str:
 def hardware() -> str:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     kib = int(Path("/proc/meminfo").read_text().split()[1])
-    return f"{len(models)} cores of {models[0] if models else 'unknown make'}, {kib / 2**20:.0f} GiB"
+    return (
+        f"{len(models)} cores of {models[0] if models else 'unknown make'}, {kib / 2**20:.0f} GiB"
+    )
 
 
 def table(figures: Sequence[Figure], kubernetes: str) -> str:

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from harness import Object, cloud_node, pod, rule, taint, toleration
 
 TEAMS = 50
-MARKS = {"labels": {"example.com/bench": "on"}, "taints": [taint("example.com/bench=on:NoSchedule")]}
+MARKS: Object = {
+    "labels": {"example.com/bench": "on"},
+    "taints": [taint("example.com/bench=on:NoSchedule")],
+}
 
 
 def node_name(index: int) -> str:

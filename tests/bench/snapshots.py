@@ -21,7 +21,9 @@ def snapshot() -> Iterator[Figure]:
             what = f"`plan --from`, {form.upper()}: 5,000 nodes, 50,000 pods, 100 rules"
             baseline, label = "`kubectl get` writing it", "Plan from a snapshot" * (form == "json")
             yield Figure(what, "s", ours.seconds, baseline, theirs.seconds, label)
-            yield Figure(f"Peak memory for that {form.upper()}", "MiB", ours.mib, baseline, theirs.mib)
+            yield Figure(
+                f"Peak memory for that {form.upper()}", "MiB", ours.mib, baseline, theirs.mib
+            )
 
 
 def growth() -> Iterator[Figure]:
