@@ -70,6 +70,12 @@ Evictor::Handlers Loop::evictor_handlers() {
 }
 
 Result<> Loop::take_node(kube::Watch::Event event, std::string_view message) {
+  // The watch echoes each of our own writes, whose answer has brought the node already.
+  const Result<kube::Revision> revision = kube::decode_revision(message);
+  if (!revision) return pass_on(revision);
+  if (event == kube::Watch::Event::kModified && store_.knows(revision->name, revision->version)) {
+    return {};
+  }
   Result<Node> node = kube::decode_node(message);
   if (!node) return pass_on(node);
   if (event != kube::Watch::Event::kDeleted) {

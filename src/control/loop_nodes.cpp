@@ -79,9 +79,9 @@ Loop::Assessment Loop::assess(TrackedNode& tracked) {
   evictor_.annotate(node.name, planned.report);
   alarms_.set(node.name, planned.replan_at);
   if (planned.replan_at && planned.replan_at == alarms_.next()) alarm_set_.notify_all();
-  if (planned.report != tracked.report) {
-    if (active) announce_report(node, tracked.report, planned.report, events_);
-    tracked.report = planned.report;
+  if (planned.report != *tracked.report) {
+    if (active) announce_report(node, *tracked.report, planned.report, events_);
+    store_.set_report(tracked, planned.report);
     ask_for_round();
   }
   if (active && desk != nullptr) desk->planned(node, planned);

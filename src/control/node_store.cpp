@@ -1,5 +1,7 @@
 #include "control/node_store.h"
 
+#include <algorithm>
+
 namespace nodemark {
 
 Setbacks& TrackedNode::setbacks_or_new() {
@@ -7,16 +9,34 @@ Setbacks& TrackedNode::setbacks_or_new() {
   return *setbacks;
 }
 
+// A new list is believed even if its versions are lower, as they are after etcd is restored.
+bool NodeStore::knows(const Atom& name, std::uint64_t version) const {
+  const auto found = nodes_.find(name);
+  return found != nodes_.end() && found->second.listing == listing_ &&
+         version <= found->second.node.version;
+}
+
+void NodeStore::set_report(TrackedNode& tracked, const Report& report) {
+  constexpr std::size_t kRemembered = 16;
+  const auto same = std::ranges::find(
+      recent_reports_, report, [](auto& kept) -> auto& { return *kept; });
+  if (same != recent_reports_.end()) {
+    tracked.report = *same;
+    return;
+  }
+  tracked.report = recent_reports_.emplace_front(std::make_shared<const Report>(report));
+  if (recent_reports_.size() > kRemembered) recent_reports_.pop_back();
+}
+
 TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
+  const bool outdated = knows(node.name, node.version);
   TrackedNode& tracked = nodes_[node.name];
   Node& known = tracked.node;
-  // A new list is believed even if its versions are lower, as they are after etcd is restored.
-  const bool outdated =
-      !known.name.empty() && tracked.listing == listing_ && node.version <= known.version;
   if (origin != Origin::kReply) tracked.vouched = listing_;
   if (outdated) return nullptr;
-  if (known.uid != node.uid) {
+  if (!tracked.report || known.uid != node.uid) {
     tracked = {.vouched = tracked.vouched};
+    set_report(tracked, {});
     if (origin == Origin::kArrival) node.birth.order = node.version;
   } else {
     node.birth = known.birth;
@@ -61,7 +81,7 @@ std::vector<Atom> NodeStore::names() const {
 std::vector<Assessed> NodeStore::fleet() const {
   std::vector<Assessed> fleet;
   fleet.reserve(size());
-  for (const auto& [name, tracked] : nodes_) fleet.push_back({&tracked.node, &tracked.report});
+  for (const auto& [name, tracked] : nodes_) fleet.push_back({&tracked.node, tracked.report.get()});
   return fleet;
 }
 

@@ -1,6 +1,7 @@
 // The nodes as last seen, each with what is known about it. It does no I/O and reads no clock.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -12,7 +13,7 @@ namespace nodemark {
 
 struct TrackedNode {
   Node node;
-  Report report;
+  std::shared_ptr<const Report> report;  // Never null. Most nodes share theirs.
   Permits permits;
   std::unique_ptr<Setbacks> setbacks;  // Null while all is well.
   std::uint32_t listing = 0;           // The last one that was under way or done when it was seen.
@@ -29,6 +30,9 @@ class NodeStore {
   // Takes in a state unless a newer one is known. Returns the node if anything that rules can read
   // has changed; null for a heartbeat.
   TrackedNode* put(Node node, Origin origin, Time now);
+  // Whether `put` would pass this state over.
+  bool knows(const Atom& name, std::uint64_t version) const;
+  void set_report(TrackedNode& tracked, const Report& report);
   // Whether that node was here. A newer node of the same name stays.
   bool erase(const Node& deleted);
 
@@ -46,6 +50,7 @@ class NodeStore {
  private:
   std::unordered_map<Atom, TrackedNode> nodes_;
   std::uint32_t listing_ = 0;
+  std::deque<std::shared_ptr<const Report>> recent_reports_;
 };
 
 }  // namespace nodemark

@@ -23,6 +23,16 @@ std::array<std::string_view, N> first_fields(std::string_view message) {
   return fields;
 }
 
+// How often each of the fields 0 to N occurs, so that a node's vectors are allocated once.
+template <std::size_t N>
+std::array<std::size_t, N + 1> count_fields(std::string_view message) {
+  std::array<std::size_t, N + 1> counts{};
+  each_field(message, [&](const Field& field) {
+    if (field.number <= N) ++counts[field.number];
+  });
+  return counts;
+}
+
 // An empty message is Go's zero time, which JSON shows as null.
 std::optional<Time> decode_time(std::string_view message) {
   constexpr std::int64_t kYear10000 = 253402300800;
@@ -50,6 +60,9 @@ Condition decode_condition(std::string_view message) {
 }
 
 void decode_node_metadata(Node& node, std::string_view message) {
+  const auto counts = count_fields<12>(message);
+  node.labels.reserve(counts[11]);
+  node.annotations.reserve(counts[12]);
   each_field(message, [&](const Field& field) {
     if (field.number == 1) node.name = field.bytes;
     if (field.number == 5) node.uid = field.bytes;
@@ -58,11 +71,10 @@ void decode_node_metadata(Node& node, std::string_view message) {
     if (field.number == 11) add_entry(node.labels, field.bytes);
     if (field.number == 12) add_entry(node.annotations, field.bytes);
   });
-  node.labels.shrink_to_fit();
-  node.annotations.shrink_to_fit();
 }
 
 Result<> decode_node_spec(Node& node, std::string_view message) {
+  node.taints.reserve(count_fields<5>(message)[5]);
   Result<> outcome;
   each_field(message, [&](const Field& field) {
     if (field.number == 3) node.provider_id = field.bytes;
@@ -75,29 +87,29 @@ Result<> decode_node_spec(Node& node, std::string_view message) {
       outcome = fail(cat("node ", quote(node.name), ": ", effect.error().message));
     }
   });
-  node.taints.shrink_to_fit();
   return outcome;
 }
 
 void decode_node_info(Node& node, std::string_view message) {
   static const std::vector<Atom> kNames(kNodeInfoNames.begin(), kNodeInfoNames.end());
   const auto values = first_fields<kNodeInfoNames.size()>(message);
+  node.info.reserve(values.size() - std::ranges::count(values, ""));
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!values[i].empty()) node.info.set(kNames[i], Atom(values[i]));
   }
-  node.info.shrink_to_fit();
 }
 
 void decode_node_status(Node& node, std::string_view message) {
+  const auto counts = count_fields<4>(message);
+  node.capacity.reserve(counts[1]);
+  node.allocatable.reserve(counts[2]);
+  node.conditions.reserve(counts[4]);
   each_field(message, [&](const Field& field) {
     if (field.number == 1) add_quantity(node.capacity, field.bytes);
     if (field.number == 2) add_quantity(node.allocatable, field.bytes);
     if (field.number == 4) node.conditions.push_back(decode_condition(field.bytes));
     if (field.number == 7) decode_node_info(node, field.bytes);
   });
-  node.capacity.shrink_to_fit();
-  node.allocatable.shrink_to_fit();
-  node.conditions.shrink_to_fit();
 }
 
 void decode_owner(Pod& pod, std::string_view message) {
@@ -158,6 +170,13 @@ void decode_pod_status(Pod& pod, std::string_view message) {
 }
 
 }  // namespace
+
+Result<Revision> decode_revision(std::string_view message) {
+  return wire::guarded([&]() -> Result<Revision> {
+    const auto fields = first_fields<6>(bytes_of(message, 1));
+    return Revision{fields[0], version_number(fields[5])};
+  });
+}
 
 Result<Node> decode_node(std::string_view message) {
   return wire::guarded([&]() -> Result<Node> {

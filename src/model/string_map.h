@@ -27,6 +27,7 @@ class StringMap {
   const_iterator end() const { return entries_.end(); }
   std::size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
+  void reserve(std::size_t count) { entries_.reserve(count); }
   void shrink_to_fit() { entries_.shrink_to_fit(); }
   bool operator==(const StringMap&) const = default;
 
