@@ -16,6 +16,8 @@ option(NODEMARK_TESTS "Configure the unit tests" OFF)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections
                     -fdata-sections -fstack-protector-strong)
+# Asio then takes coroutine frames from operator new, which is quicker than aligned_alloc.
+add_compile_definitions(BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC BOOST_ASIO_DISABLE_BOOST_ALIGN)
 # g++ 12 misreads Asio's coroutine allocator whenever it happens to inline it.
 add_compile_options(-Wno-mismatched-new-delete)
 if(NODEMARK_WERROR)
@@ -39,11 +41,6 @@ endforeach()
 # One library for each folder of src/, linked to the folders that it may use.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-  if(NOT sources)
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC src)
   target_link_libraries(${name} PUBLIC ${ARGN})
