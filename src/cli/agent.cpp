@@ -116,7 +116,7 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
   if (!api) co_return report_error(api.error().message);
 
   kube::EventRecorder events(**api, node->str());
-  // The brake weighs a fleet, and one node is always within its limit.
+  // One node is always within a rule's limit. Notices have a brake that reads the other nodes.
   Loop loop(**api, events,
             {.nodes = kube::one_node(*node),
              .daemon_sets = false,

@@ -56,6 +56,7 @@ class Loop {
   // Has `on_round` called soon.
   void ask_for_round();
 
+  kube::Api& api() { return api_; }
   const RuleSet& rules() const { return rules_; }
   std::span<const DaemonSet> daemon_sets() const;
   const Node* find(const Atom& name);

@@ -12,7 +12,7 @@ constexpr NoticeOption kOptions[] = {
     {"INSTANCE_METADATA_URL", "--metadata-url", "URL", kGeneral,
      "The metadata service, in place of the cloud's own address"},
     {"", "--maintenance-lead", "DURATION", kBoth, "How long before maintenance to act (15m)"},
-    {"", "--max-notice-nodes", "COUNT", kController,
+    {"", "--max-notice-nodes", "COUNT", kBoth,
      "How many nodes, or what percentage, notices that are not urgent may disrupt (10%, at least 3)"},
     {"", "--rebalance-expiry", "DURATION", kBoth, "How long a Rebalance notice lasts (1h)"},
     {"", "--gce-preemption-notice", "DURATION", kAgent,

@@ -73,7 +73,8 @@ std::optional<std::string> over_limit(const Atom& name, const BrakeQueue& queue)
                                     : std::max(kDefaultLeast, kDefaultShare.of(queue.population));
   if (needed <= limit) return std::nullopt;
   return cat(queue.released ? "releasing it " : "it ", "would disrupt ",
-             count_of(nodes.size(), "node"), " (", some_of(nodes), ") and ", count_of(pods, "pod"),
+             count_of(nodes.size(), "node"), " (", some_of(nodes), ")",
+             pods > 0 ? cat(" and ", count_of(pods, "pod")) : "",
              queue.counted > 0 ? cat(", beside the ", queue.counted, " already counted") : "",
              ", but the limit is ", count_of(limit, "node"), "; to go ahead, ",
              way_ahead(name, queue, needed));

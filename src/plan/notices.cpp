@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/keys.h"
+#include "model/ledger.h"
 
 namespace nodemark {
 namespace {
@@ -145,6 +146,13 @@ Effect effect_of_taint(const Actions& actions, const NoticePolicy& policy) {
   return soften ? Effect::kNoSchedule : policy.taint_effect;
 }
 
+bool is_disruptive_maintenance(const Notice& notice, const Node& node, const NoticePolicy& policy,
+                               Time now) {
+  if (notice.receiver != Receiver::kAgent || notice.kind != NoticeKind::kMaintenance) return false;
+  const Actions actions = choose_actions(notice.kind, node, policy).actions;
+  return notice.in_force(node, now) && (actions.cordon || ends_pods(actions, policy));
+}
+
 }  // namespace
 
 std::vector<Notice> settle_notices(std::vector<Notice> stored, const NoticeNews& news,
@@ -222,6 +230,26 @@ Rule notice_rule(const Notice& notice, const Actions& actions, const NoticePolic
 bool ends_pods(const Actions& actions, const NoticePolicy& policy) {
   return actions.drain || actions.taint_no_execute ||
          (actions.taint && effect_of_taint(actions, policy) == Effect::kNoExecute);
+}
+
+bool awaits_peers(const Notice& notice, const Node& node, const NoticePolicy& policy, Time now) {
+  return is_disruptive_maintenance(notice, node, policy, now) &&
+         std::ranges::count(read_ledger(node).value_or(Ledger()).sources(), notice.source()) == 0;
+}
+
+void add_peer(BrakeQueue& queue, const Node& node, const NoticePolicy& policy, Time now) {
+  ++queue.population;
+  std::optional<Request> request;
+  bool counted = false;
+  for (const Notice& notice : read_notices(node).value_or(std::vector<Notice>())) {
+    if (awaits_peers(notice, node, policy, now)) {
+      request = {.source = notice.source(), .max_nodes = policy.max_nodes, .cordon = true};
+    } else if (is_disruptive_maintenance(notice, node, policy, now)) {
+      counted = true;
+    }
+  }
+  queue.counted += counted ? 1 : 0;
+  if (request) queue.waiters.push_back({node.name, *request, counted});
 }
 
 }  // namespace nodemark

@@ -7,6 +7,7 @@
 
 #include "model/notice_policy.h"
 #include "model/rule.h"
+#include "plan/brake.h"
 
 namespace nodemark {
 
@@ -39,5 +40,11 @@ Rule notice_rule(const Notice& notice, const Actions& actions, const NoticePolic
 
 // Whether the rule ends pods, so that there is something to wait for.
 bool ends_pods(const Actions& actions, const NoticePolicy& policy);
+
+// Whether it is an agent's Maintenance notice that would now disrupt the node, and has not begun
+// to.
+bool awaits_peers(const Notice& notice, const Node& node, const NoticePolicy& policy, Time now);
+// Adds the node to the queue that agents share, as one that waits, counts or does neither.
+void add_peer(BrakeQueue& queue, const Node& node, const NoticePolicy& policy, Time now);
 
 }  // namespace nodemark

@@ -144,7 +144,7 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
 
 // Nothing can be taken back without a ledger. Lasting taints that only repel are still added, or a
 // node could escape them by registering with a broken ledger.
-NodePlan plan_without_ledger(const Error& cause, const RuleSet& rules, const Node& node,
+NodePlan plan_without_ledger(const std::string& message, const RuleSet& rules, const Node& node,
                              const Situation& situation) {
   const NodePlan full = plan_with({}, rules, node, situation);
   NodePlan plan{node};
@@ -159,9 +159,6 @@ NodePlan plan_without_ledger(const Error& cause, const RuleSet& rules, const Nod
     }
   }
   plan.writes = !plan.changes.empty();
-  const std::string message =
-      cat(cause.message, ", so nothing is changed or taken back; upgrade, ",
-          "or remove the annotation ", kLedgerAnnotation, " to make its marks the node's own");
   plan.report.concerns.push_back({{}, Concern::Kind::kBlocked, message});
   for (const Outcome& outcome : full.report.outcomes) {
     plan.report.outcomes.push_back({outcome.source, outcome.known, outcome.selected});
@@ -170,12 +167,46 @@ NodePlan plan_without_ledger(const Error& cause, const RuleSet& rules, const Nod
   return plan;
 }
 
+bool annotations_fit(const NodePlan& plan) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : plan.after.annotations) bytes += key.view().size() + value.view().size();
+  return !plan.writes || bytes <= kAnnotationBytes;
+}
+
+// The server would refuse all of `full`, so its annotations give way to its other marks.
+NodePlan plan_within_limit(const NodePlan& full, const Ledger& stored, const RuleSet& rules,
+                           const Node& node, Situation situation) {
+  constexpr std::string_view kCause = "the node's annotations would pass their limit of 256 KiB";
+  std::vector<MarkKey> withheld(situation.withheld.begin(), situation.withheld.end());
+  std::vector<Concern> concerns;
+  for (const Change& change : full.changes) {
+    if (change.key.kind != MarkKind::kAnnotation) continue;
+    withheld.push_back(change.key);
+    concerns.push_back({change.source, Concern::Kind::kBlocked,
+                        cat(describe(change.key), " is left: with the ledger, ", kCause)});
+  }
+  situation.withheld = withheld;
+  NodePlan plan = plan_with(stored, rules, node, situation);
+  if (!annotations_fit(plan)) {
+    return plan_without_ledger(cat("there is no room for the ledger: ", kCause), rules, node, situation);
+  }
+  std::ranges::move(concerns, std::back_inserter(plan.report.concerns));
+  return plan;
+}
+
 }  // namespace
 
 NodePlan plan_node(const RuleSet& rules, const Node& node, const Situation& situation) {
   const Result<Ledger> stored = read_ledger(node);
-  return stored ? plan_with(*stored, rules, node, situation)
-                : plan_without_ledger(stored.error(), rules, node, situation);
+  if (!stored) {
+    return plan_without_ledger(
+        cat(stored.error().message, ", so nothing is changed or taken back; upgrade, or remove the annotation ",
+            kLedgerAnnotation, " to make its marks the node's own"),
+        rules, node, situation);
+  }
+  NodePlan plan = plan_with(*stored, rules, node, situation);
+  if (annotations_fit(plan)) return plan;
+  return plan_within_limit(plan, *stored, rules, node, situation);
 }
 
 std::optional<std::string> why_not_in_force(const Rule& rule, const NodePlan& plan) {

@@ -127,6 +127,23 @@ def test_maintenance_waits_and_is_undone_by_a_cancellation_or_a_reboot(cluster, 
     assert "deletionTimestamp" not in cluster.get("pods", "db")["metadata"]
 
 
+def test_agents_do_not_drain_a_whole_fleet_for_maintenance(cluster, nodemark, metadata):
+    names = [f"n{i}" for i in range(5)]
+    for name in names:
+        add_instance(cluster, name)
+    flags = ("--cloud", "aws", "--metadata-url", metadata.url)
+    agents = {name: nodemark.agent(name, *flags) for name in names}
+    metadata.values[SCHEDULED] = maintenance(1)
+    wait_until(lambda: all(cluster.cordoned(n) or "OverLimit" in reasons(cluster, n) for n in names))
+    held = [name for name in names if not cluster.cordoned(name)]
+    assert len(held) >= 2
+
+    for name in set(names) - {held[0]}:
+        agents[name].stop()
+        cluster.delete("nodes", name)
+    wait_until(lambda: cluster.cordoned(held[0]))
+
+
 def test_a_failing_service_shows_and_ends_nothing(cluster, metadata, agent):
     add_instance(cluster, "n1")
     metadata.values["autoscaling/target-lifecycle-state"] = "Terminated"

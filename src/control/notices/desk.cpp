@@ -93,7 +93,7 @@ Briefing Desk::brief(const Node& node, Time now) {
     if (notice.from > now) {
       keep_earliest(briefing.replan_at, notice.from);
     } else if (const Actions actions = choose_actions(notice.kind, node, policy_).actions;
-               actions.any()) {
+               actions.any() && !(holds && holds(node, notice, now))) {
       briefing.rules.push_back(notice_rule(notice, actions, policy_));
     }
   }

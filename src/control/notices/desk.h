@@ -30,6 +30,8 @@ class Desk final : public NoticeDesk {
   // Acts on the notices of `receivers` only.
   Desk(Loop& loop, Herald& herald, const NoticePolicy& policy, std::vector<Receiver> receivers);
 
+  // Optional: whether a notice that is in force must not be acted on yet.
+  std::function<bool(const Node&, const Notice&, Time now)> holds;
   // After each plan, for each stored case.
   std::function<void(const Node&, const Case&)> on_case;
 

@@ -45,6 +45,10 @@ Result<std::unique_ptr<NoticeService>> NoticeService::open(NoticeSettings given,
     self->poller_ =
         std::make_unique<MetadataPoller>(loop, desk, herald, settings, node, std::move(*metadata));
   }
+  if (!node.empty() && !loop.dry_run()) {
+    self->brake_ = std::make_unique<PeerBrake>(loop.api(), loop, herald, settings.policy, node);
+    desk.holds = std::bind_front(&PeerBrake::holds, self->brake_.get());
+  }
   if (const auto& queue = settings.queue) {
     cloud::aws::Account& account = *self->account_;
     self->reader_ = std::make_unique<QueueReader>(loop, desk, herald, account, *queue);
@@ -80,10 +84,12 @@ std::vector<std::string> NoticeService::troubles() const {
 }
 
 Task<Result<>> NoticeService::first_answers(Duration timeout) {
-  for (const SteadyTime end = steady_now() + timeout; poller_ && !troubles().empty();) {
+  const SteadyTime end = steady_now() + timeout;
+  while (poller_ && !troubles().empty()) {
     if (steady_now() >= end) co_return fail(join(troubles(), "\n"));
     co_await sleep_for(20ms);
   }
+  while (brake_ && brake_->deciding() && steady_now() < end) co_await sleep_for(20ms);
   co_return Result<>();
 }
 

@@ -7,6 +7,7 @@
 
 #include "control/notices/hook_keeper.h"
 #include "control/notices/metadata_poller.h"
+#include "control/notices/peer_brake.h"
 #include "control/notices/queue_reader.h"
 #include "control/probes.h"
 
@@ -37,6 +38,7 @@ class NoticeService {
   std::unique_ptr<Herald> herald_;
   std::unique_ptr<Desk> desk_;
   std::unique_ptr<MetadataPoller> poller_;
+  std::unique_ptr<PeerBrake> brake_;
   std::unique_ptr<QueueReader> reader_;
   std::unique_ptr<HookKeeper> keeper_;
 };

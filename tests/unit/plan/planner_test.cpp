@@ -131,6 +131,21 @@ TEST(PlanNode, BelievesNothingThatAKubeletCouldGainBy) {
             (Marks{"g:NoSchedule", "t:NoSchedule", "u:NoSchedule"}));
 }
 
+TEST(PlanNode, TaintsANodeHoweverFullItsAnnotationsAre) {
+  MarkSpec note{.kind = MarkKind::kAnnotation, .key = Template::literal("note"),
+                .value = Template::literal(std::string(2000, 'x'))};
+  const RuleSet set = rules({rule("a", {note, mark("t:NoSchedule")})});
+  for (const std::size_t room : {3000, 10}) {
+    Node full = node();
+    full.annotations.set("a", std::string(kAnnotationBytes - room, 'x'));
+    const Node after = planned(set, full);
+    EXPECT_EQ(marks_of(after), Marks{"t:NoSchedule"});
+    EXPECT_FALSE(after.annotations.contains("note"));
+    EXPECT_EQ(after.annotations.contains(kLedgerAnnotation), room > 10);
+    EXPECT_FALSE(plan_node(set, after, {kNoon}).report.concerns.empty());
+  }
+}
+
 TEST(PlanNode, LeavesNothingButRestrictedLabelsAfterRegistration) {
   const Rule role = rule("a", {mark("node-role.kubernetes.io/ml=")});
   const Rule taints = rule("b", {mark("t:NoExecute")}, {{"node-role.kubernetes.io/ml", ""}});
