@@ -169,7 +169,8 @@ NodePlan plan_without_ledger(const std::string& message, const RuleSet& rules, c
 
 bool annotations_fit(const NodePlan& plan) {
   std::size_t bytes = 0;
-  for (const auto& [key, value] : plan.after.annotations) bytes += key.view().size() + value.view().size();
+  for (const auto& [key, value] : plan.after.annotations)
+    bytes += key.view().size() + value.view().size();
   return !plan.writes || bytes <= kAnnotationBytes;
 }
 
@@ -188,7 +189,8 @@ NodePlan plan_within_limit(const NodePlan& full, const Ledger& stored, const Rul
   situation.withheld = withheld;
   NodePlan plan = plan_with(stored, rules, node, situation);
   if (!annotations_fit(plan)) {
-    return plan_without_ledger(cat("there is no room for the ledger: ", kCause), rules, node, situation);
+    return plan_without_ledger(cat("there is no room for the ledger: ", kCause), rules, node,
+                               situation);
   }
   std::ranges::move(concerns, std::back_inserter(plan.report.concerns));
   return plan;
@@ -200,7 +202,8 @@ NodePlan plan_node(const RuleSet& rules, const Node& node, const Situation& situ
   const Result<Ledger> stored = read_ledger(node);
   if (!stored) {
     return plan_without_ledger(
-        cat(stored.error().message, ", so nothing is changed or taken back; upgrade, or remove the annotation ",
+        cat(stored.error().message,
+            ", so nothing is changed or taken back; upgrade, or remove the annotation ",
             kLedgerAnnotation, " to make its marks the node's own"),
         rules, node, situation);
   }

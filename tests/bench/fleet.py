@@ -72,7 +72,11 @@ def commands(lab: Lab) -> Iterator[Figure]:
     for words in (["nodes"], ["plan"], ["export", "--keys", "example.com/*"]):
         seconds = lab.ours(*words).seconds
         yield Figure(
-            f"`{words[0]}`, 5,000 nodes", "s", seconds, "`kubectl get nodes -o json`", listing.seconds
+            f"`{words[0]}`, 5,000 nodes",
+            "s",
+            seconds,
+            "`kubectl get nodes -o json`",
+            listing.seconds,
         )
     ours, theirs = lab.ours("explain", "node", one), lab.kubectl("describe", "node", one)
     yield Figure(

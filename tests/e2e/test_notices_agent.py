@@ -134,7 +134,9 @@ def test_agents_do_not_drain_a_whole_fleet_for_maintenance(cluster, nodemark, me
     flags = ("--cloud", "aws", "--metadata-url", metadata.url)
     agents = {name: nodemark.agent(name, *flags) for name in names}
     metadata.values[SCHEDULED] = maintenance(1)
-    wait_until(lambda: all(cluster.cordoned(n) or "OverLimit" in reasons(cluster, n) for n in names))
+    wait_until(
+        lambda: all(cluster.cordoned(n) or "OverLimit" in reasons(cluster, n) for n in names)
+    )
     held = [name for name in names if not cluster.cordoned(name)]
     assert len(held) >= 2
 

@@ -132,7 +132,8 @@ TEST(PlanNode, BelievesNothingThatAKubeletCouldGainBy) {
 }
 
 TEST(PlanNode, TaintsANodeHoweverFullItsAnnotationsAre) {
-  MarkSpec note{.kind = MarkKind::kAnnotation, .key = Template::literal("note"),
+  MarkSpec note{.kind = MarkKind::kAnnotation,
+                .key = Template::literal("note"),
                 .value = Template::literal(std::string(2000, 'x'))};
   const RuleSet set = rules({rule("a", {note, mark("t:NoSchedule")})});
   for (const std::size_t room : {3000, 10}) {
