@@ -13,15 +13,14 @@ namespace {
 
 metrics::Counter plans("nodemark_plans_total", "Times that a node was planned.");
 
-// A permit has done its work once the ledger records it. Only the end of a job that waits for
-// NoExecute to take effect is recorded nowhere.
+// A permit has done its work once the ledger records it. The end of a notice's last job is recorded
+// nowhere, so it is remembered while the notice lasts.
 void drop_spent_permits(Permits& permits, const Report& report) {
   for (auto& [source, permit] : permits) {
     const Outcome* outcome = report.outcome(source);
     if (outcome != nullptr && outcome->outstanding) continue;
-    const bool settled = permit.finished && permit.finished->settling;
     const bool in_force = outcome != nullptr && outcome->in_force;
-    permit = {.finished = settled && in_force ? permit.finished : std::nullopt};
+    permit = {.finished = in_force && is_notice_source(source) ? permit.finished : std::nullopt};
   }
   std::erase_if(permits, [](const auto& entry) { return entry.second == Permit(); });
 }

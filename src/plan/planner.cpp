@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/keys.h"
+#include "plan/fallback.h"
 #include "plan/select.h"
 #include "plan/stage.h"
 
@@ -142,31 +143,6 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
   return plan;
 }
 
-// Nothing can be taken back without a ledger. Lasting taints that only repel are still added, or a
-// node could escape them by registering with a broken ledger.
-NodePlan plan_without_ledger(const std::string& message, const RuleSet& rules, const Node& node,
-                             const Situation& situation) {
-  const NodePlan full = plan_with({}, rules, node, situation);
-  NodePlan plan{node};
-  const Result<Ledger> claims = read_ledger(full.after);
-  for (const Change& change : full.changes) {
-    const Rule* rule = rules.find(change.source);
-    const Holding* holding = claims ? claims->find(change.key) : nullptr;
-    if (change.key.kind == MarkKind::kTaint && !change.key.evicts() && !change.from &&
-        rule != nullptr && !rule->when && holding != nullptr &&
-        holding->winner().role == Claim::Role::kMark) {
-      apply_change(change, {}, plan);
-    }
-  }
-  plan.writes = !plan.changes.empty();
-  plan.report.concerns.push_back({{}, Concern::Kind::kBlocked, message});
-  for (const Outcome& outcome : full.report.outcomes) {
-    plan.report.outcomes.push_back({outcome.source, outcome.known, outcome.selected});
-    plan.report.concerns.push_back({outcome.source, Concern::Kind::kBlocked, message});
-  }
-  return plan;
-}
-
 bool annotations_fit(const NodePlan& plan) {
   std::size_t bytes = 0;
   for (const auto& [key, value] : plan.after.annotations)
@@ -189,8 +165,8 @@ NodePlan plan_within_limit(const NodePlan& full, const Ledger& stored, const Rul
   situation.withheld = withheld;
   NodePlan plan = plan_with(stored, rules, node, situation);
   if (!annotations_fit(plan)) {
-    return plan_without_ledger(cat("there is no room for the ledger: ", kCause), rules, node,
-                               situation);
+    return plan_without_ledger(cat("there is no room for the ledger: ", kCause),
+                               plan_with({}, rules, node, situation), rules, node, situation);
   }
   std::ranges::move(concerns, std::back_inserter(plan.report.concerns));
   return plan;
@@ -205,7 +181,7 @@ NodePlan plan_node(const RuleSet& rules, const Node& node, const Situation& situ
         cat(stored.error().message,
             ", so nothing is changed or taken back; upgrade, or remove the annotation ",
             kLedgerAnnotation, " to make its marks the node's own"),
-        rules, node, situation);
+        plan_with({}, rules, node, situation), rules, node, situation);
   }
   NodePlan plan = plan_with(*stored, rules, node, situation);
   if (annotations_fit(plan)) return plan;

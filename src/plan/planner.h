@@ -23,7 +23,7 @@ struct NodePlan {
 
 // Planning `after` in the same situation writes nothing more, except that rules which read a label
 // that the brake holds back may take a second write to settle. A node whose ledger cannot be read
-// loses nothing: it only gains the NoSchedule and PreferNoSchedule taints that it lacks.
+// loses nothing: see plan/fallback.h.
 [[nodiscard]] NodePlan plan_node(const RuleSet& rules, const Node& node,
                                  const Situation& situation);
 

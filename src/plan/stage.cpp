@@ -60,8 +60,8 @@ class Stager {
     const Match* match = in_force(source);
     if (match == nullptr) return false;
     const Rule& rule = *match->rule;
-    const bool joining =
-        !rule.when && node_.birth > rule.birth && situation_.now < node_.birth.time + kJoiningAge;
+    const bool joining = !rule.when && !is_notice_source(source) && node_.birth > rule.birth &&
+                         situation_.now < node_.birth.time + kJoiningAge;
     return joining || rule.pick || rule.disruption.urgent;
   }
 

@@ -146,6 +146,21 @@ def test_agents_do_not_drain_a_whole_fleet_for_maintenance(cluster, nodemark, me
     wait_until(lambda: cluster.cordoned(held[0]))
 
 
+def test_a_node_with_an_unreadable_ledger_is_still_drained(cluster, kubelet, metadata, agent):
+    add_instance(cluster, "n1")
+    cluster.annotate("n1", {"nodemark.io/ledger": '{"v": 99}'})
+    cluster.add_pod("web", "n1")
+    running = agent("--taint-effect", "NoExecute")
+    metadata.spot()
+    wait_until(lambda: f"{NTH}/spot-itn:NoExecute" in taint_keys(cluster, "n1"))
+    assert [deletion.reason for deletion in kubelet.deletions] == ["EvictionByEvictionAPI"]
+    assert cluster.cordoned("n1") and cluster.annotations("n1")["nodemark.io/ledger"] == '{"v": 99}'
+    wait_for_polls(metadata)
+    plans = running.metric("nodemark_plans_total")
+    wait_for_polls(metadata)
+    assert running.metric("nodemark_plans_total") == plans
+
+
 def test_a_failing_service_shows_and_ends_nothing(cluster, metadata, agent):
     add_instance(cluster, "n1")
     metadata.values["autoscaling/target-lifecycle-state"] = "Terminated"
