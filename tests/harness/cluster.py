@@ -35,6 +35,7 @@ _SWEPT = (
     *("leases", "events", "secrets", "configmaps", "serviceaccounts"),
 )
 _NOT_BUILT_IN = "!kubernetes.io/bootstrapping"
+_POD_SECURITY = "pod-security.kubernetes.io/enforce"
 
 
 class Cluster(Identity):
@@ -230,6 +231,8 @@ class Cluster(Identity):
             self._sweep(kind)
         for kind in ("clusterrolebindings", "clusterroles", "rolebindings", "roles"):
             self._sweep(kind, _NOT_BUILT_IN)
+        for name in self.names("namespaces", labelSelector=_POD_SECURITY):
+            self.patch("namespaces", name, {"metadata": {"labels": {_POD_SECURITY: None}}})
 
 
 def api_server_security(authority: Authority, serving: KeyPair) -> list[str]:
