@@ -69,12 +69,16 @@ void Governor::let_through(const Waiter& waiter) {
 bool Governor::apply_brake() {
   std::map<Atom, BrakeQueue> queues = brake_queues(store_.fleet());
   if (!fill_in_pods(queues)) return false;
-  held_.clear();
+  const std::map<Atom, std::string> held_before = std::exchange(held_, {});
   for (const auto& [name, queue] : queues) {
     const std::optional<std::string> refusal = over_limit(name, queue);
     if (refusal) held_[name] = *refusal;
     for (const Waiter& waiter : queue.waiters) {
-      if (!refusal || !waiter.is_disruptive()) let_through(waiter);
+      if (!refusal || !waiter.is_disruptive()) {
+        let_through(waiter);
+      } else if (!held_before.contains(name)) {
+        permitted_(*store_.find(waiter.node));  // Its harmless marks have waited for this answer.
+      }
     }
   }
   return true;

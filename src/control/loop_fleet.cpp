@@ -53,6 +53,8 @@ Task<bool> Loop::decide() {
   governor_.revise_picks(rules_);
   if (!governor_.apply_brake()) {
     const kube::Reply<> surveyed = co_await governor_.survey();
+    // Marks that waited for the brake's answer go without it.
+    if (!surveyed && survey_failure_.empty()) ask_for_sweep();
     survey_failure_ = surveyed ? "" : surveyed.error().message;
     if (!surveyed) report_failure(surveyed.error());
     if (!can_decide()) co_return false;

@@ -25,6 +25,20 @@ void drop_spent_permits(Permits& permits, const Report& report) {
   std::erase_if(permits, [](const auto& entry) { return entry.second == Permit(); });
 }
 
+// A node's marks go in one write with its cordon and stand-ins, or a new label could draw in pods
+// that are about to be evicted. So they wait for the brake's first answer, unless they protect the
+// node for some other reason.
+bool awaits_brake(const NodePlan& plan, const std::map<Atom, std::string>& held) {
+  const std::vector<Request>& requests = plan.report.requests;
+  const auto unanswered = [&](const Request& request) { return !held.contains(request.source); };
+  const auto cannot_wait = [&](const Change& change) {
+    return change.key.kind == MarkKind::kTaint && change.to &&
+           std::ranges::count(requests, change.source, &Request::source) == 0;
+  };
+  return std::ranges::any_of(requests, unanswered) && plan.repairs.empty() &&
+         std::ranges::none_of(plan.changes, cannot_wait);
+}
+
 }  // namespace
 
 Loop::Assessment Loop::plan(TrackedNode& tracked, Time now) {
@@ -55,6 +69,7 @@ Loop::Assessment Loop::plan(TrackedNode& tracked, Time now) {
     noticed.emplace(node).annotations.set(kNoticesAnnotation, briefing.notices);
   }
   NodePlan planned = plan_node(rules, noticed ? *noticed : node, situation);
+  if (!notices && survey_failure_.empty() && awaits_brake(planned, held())) planned.writes = false;
   planned.writes = planned.writes || noticed;
   keep_earliest(planned.replan_at, briefing.replan_at);
   const auto is_urgent = [](const Rule& rule) { return rule.disruption.urgent; };

@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import (
     Hold,
+    Status,
     budget,
     daemon_set,
     pod,
@@ -187,3 +188,23 @@ def test_evictions_wait_for_the_delay(cluster, nodemark, kubelet):
     cluster.wait_rule("r")
     (deletion,) = kubelet.deletions
     assert deletion.time - started >= 2
+
+
+def test_labels_cordon_and_stand_in_land_in_one_write(cluster, nodemark, guarded):
+    nodemark.controller()
+    history = cluster.watch("nodes")
+    cluster.apply(rule("r", set={**NO_EXECUTE, "labels": {"a": "1"}}, cordon=True))
+    first = wait_until(
+        lambda: [e.object for e in history.events if "a" in e.object["metadata"]["labels"]]
+    )[0]
+    assert first["spec"]["unschedulable"] and taint("k=v:NoSchedule") in first["spec"]["taints"]
+
+
+def test_harmless_marks_land_when_pods_cannot_be_listed(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    proxy.on("GET", "/pods", Status(500))
+    nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    cluster.apply(rule("r", set={**NO_EXECUTE, "labels": {"a": "1"}}))
+    cluster.wait_rule("r", "Blocked")
+    wait_until(lambda: "a" in cluster.labels("n1"))
+    assert cluster.taints("n1") == set()
