@@ -44,7 +44,9 @@ std::map<Atom, BrakeQueue> brake_queues(Fleet fleet) {
           if (outcome.counted && is_notice_source(outcome.source)) counted.insert(node->name);
         }
       } else if (const Outcome* outcome = report->outcome(name)) {
-        ++queue.population;
+        // A node that an edit has left behind must not raise the limit while it awaits its release.
+        const bool waits = std::ranges::count(report->requests, name, &Request::source) > 0;
+        queue.population += outcome->selected || waits ? 1 : 0;
         queue.released = !outcome->known;
         if (outcome->counted) counted.insert(node->name);
       }

@@ -54,5 +54,15 @@ TEST(Preview, NamesTheBudgetThatTheWholePlanOverdraws) {
               testing::ElementsAre(cluster.budgets.data()));
 }
 
+TEST(Brake, TakesItsShareOnlyOfTheNodesThatTheRuleSelectsNow) {
+  Cluster cluster = fleet_of(60);
+  for (Node& each : cluster.nodes) each = planned(rules({rule("a", {mark("x=1")})}), each);
+  for (int i = 0; i < 5; ++i) cluster.nodes[i].labels.set("pool", "small");
+  Rule edited = rule("a", {}, {{"pool", "small"}});
+  edited.drain = true;
+  EXPECT_EQ(preview(rules({edited}), cluster, kNoon).rules.at("NodeRule/a").status.reason,
+            Reason::kOverLimit);
+}
+
 }  // namespace
 }  // namespace nodemark::builders
