@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "model/keys.h"
 #include "plan/select.h"
 
@@ -85,9 +86,36 @@ class Stager {
     return get_mark(out_.node, key) != get_mark(node_, key);
   }
 
+  // The rules that want the same change of the mark as the one that moves it.
+  std::vector<Atom> seconders_of(const MarkKey& key) const {
+    std::vector<Atom> sources;
+    const Holding* holding = out_.ledger.find(key);
+    if (holding == nullptr) return sources;
+    for (const Claim& claim : holding->claims) {
+      if (claim.value == holding->winner().value && claim.source != out_.movers.at(key) &&
+          in_force(claim.source) != nullptr) {
+        sources.push_back(claim.source);
+      }
+    }
+    return sources;
+  }
+
+  // They have asked the brake for nothing, and would otherwise seem to be in sync.
+  void tell_seconders_of_brake(const MarkKey& key) {
+    for (const Atom& source : seconders_of(key)) {
+      out_.unfinished.insert(source);
+      out_.concerns.push_back({source, Concern::Kind::kBlocked,
+                               cat(describe(key), " is also set by ", out_.movers.at(key),
+                                   ", which holds it back; see that rule's status")});
+    }
+  }
+
   // Leaves the mark, and what the ledger says of it, as they are.
   void hold(const MarkKey& key) {
-    if (changes(key)) out_.unfinished.insert(out_.movers.at(key));
+    if (changes(key)) {
+      out_.unfinished.insert(out_.movers.at(key));
+      for (const Atom& source : seconders_of(key)) out_.unfinished.insert(source);
+    }
     set_mark(out_.node, key, get_mark(node_, key));
     out_.ledger.marks.erase(key);
     if (const Holding* old = start_.ledger.find(key)) out_.ledger.marks[key] = *old;
@@ -180,6 +208,7 @@ class Stager {
 
   void wait_for_brake(const Request& need) {
     for (const Taint& taint : need.taints) {
+      tell_seconders_of_brake(MarkKey::taint(taint.key, taint.effect));
       hold(MarkKey::taint(taint.key, taint.effect));
       // A taint that is changing its effect to NoExecute keeps its old one meanwhile.
       for (const Effect effect : {Effect::kNoSchedule, Effect::kPreferNoSchedule}) {

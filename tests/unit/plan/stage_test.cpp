@@ -97,5 +97,17 @@ TEST(Stage, StartsNoJobWhileTheCordonIsRefused) {
   EXPECT_TRUE(plan_node(rules({drain}), stuck, situation).report.jobs.empty());
 }
 
+TEST(Stage, LeavesNoRuleInSyncWhileAnotherStagesTheirSharedTaint) {
+  const RuleSet set = rules({rule("a", {mark("t:NoExecute")}), rule("b", {mark("t:NoExecute")})});
+  const Report held = plan_node(set, node(), {kNoon}).report;
+  EXPECT_TRUE(held.outcomes.at(1).outstanding);
+  EXPECT_THAT(held.concerns.at(0).message, testing::HasSubstr("NodeRule/a"));
+
+  const Situation going{kNoon, Situation::Mode::kUnbraked};
+  const Report staged = plan_node(set, planned(set, node(), going), going).report;
+  EXPECT_TRUE(staged.outcomes.at(1).outstanding);
+  EXPECT_THAT(staged.concerns, testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace nodemark::builders
