@@ -15,7 +15,10 @@ Result<> check_expansion(const MarkSpec& mark, const Atom& key, const Atom& valu
     if (Result<> allowed = check_not_reserved(mark.kind, key); !allowed) return allowed;
   }
   if (mark.key.is_literal() && mark.value.is_literal()) return {};
-  if (mark.kind == MarkKind::kLabel && is_privileged_label(key)) {
+  // The older way to give a role, which kubectl and some charts still read.
+  const bool names_role =
+      key == "kubernetes.io/role" && (value == "master" || value == "control-plane");
+  if (mark.kind == MarkKind::kLabel && (is_privileged_label(key) || names_role)) {
     return fail(cat(quote(key), " is refused: a node could grant itself this label"));
   }
   return check_value(mark.kind, value);

@@ -16,20 +16,28 @@ bool is_reserved(const MarkKey& key) {
   return key != MarkKey::annotation(kDrainedAnnotation) && !check_not_reserved(key.kind, key.name);
 }
 
+// In a ledger with no uid, a claim that no rule at hand bears out yields to all others.
+Ledger demoted(Ledger ledger, const RuleSet& rules, const Situation& situation) {
+  for (auto& [key, holding] : ledger.marks) {
+    for (Claim& claim : holding.claims) {
+      if (decides(claim.source, rules, situation)) continue;
+      claim.priority = std::numeric_limits<std::int64_t>::min();
+      claim.role = Claim::Role::kMark;
+    }
+  }
+  return ledger;
+}
+
 // A ledger with no uid came with the node, and if the webhook was down the kubelet wrote it. Only
 // what the webhook could have written, and a kubelet could not gain by, is believed.
 void distrust(Ledger& ledger, const Node& node, const RuleSet& rules, const Situation& situation) {
+  ledger = demoted(std::move(ledger), rules, situation);
   for (auto& [key, holding] : ledger.marks) {
     const bool intact = holding.winner().value == get_mark(node, key);
     std::erase_if(holding.claims, [&](const Claim& claim) {
       return !is_stored_source(claim.source) ||
              !(intact || decides(claim.source, rules, situation));
     });
-    for (Claim& claim : holding.claims) {
-      if (decides(claim.source, rules, situation)) continue;
-      claim.priority = std::numeric_limits<std::int64_t>::min();
-      claim.role = Claim::Role::kMark;
-    }
     if (key.kind == MarkKind::kLabel && !kubelet_may_set(key.name)) holding.claims.clear();
   }
   for (auto& [source, state] : ledger.progress) state = {.gated_since = state.gated_since};
@@ -121,7 +129,11 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
     staged.unfinished.insert(source);
   }
   const bool left_over = stored.empty() && node.annotations.contains(kLedgerAnnotation);
-  plan.writes = !plan.changes.empty() || staged.ledger != stored || left_over;
+  // Demotion is worked out afresh each time, and is no reason to write.
+  const bool rerecords =
+      staged.ledger != stored &&
+      (!stored.uid.empty() || staged.ledger != demoted(stored, rules, situation));
+  plan.writes = !plan.changes.empty() || rerecords || left_over;
   if (plan.writes) {
     add_rerecorded(stored, staged.ledger, staged.unfinished);
     add_rerecorded(staged.ledger, stored, staged.unfinished);

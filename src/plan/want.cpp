@@ -95,9 +95,11 @@ class Pass {
     const MarkKey key = MarkKey::taint(gate.key, Effect::kNoSchedule);
     const Holding* holding = before_.ledger.find(key);
     const MarkValue current = get_mark(before_.node, key);
-    // A taint that is there only as a rule's mark or stand-in is no reason to close the gate.
+    // A taint that is there only as another rule's is no reason to close the gate. That of a rule
+    // which has gone is: it may be this gate's, under its old name.
     const auto is_this_gate = [&](const Claim& claim) {
-      return claim.source == rule.source && claim.role == Claim::Role::kGate;
+      return claim.source == rule.source ? claim.role == Claim::Role::kGate
+                                         : find_rule(claim.source, rules_, situation_) == nullptr;
     };
     const bool carried = current && (holding == nullptr || holding->was ||
                                      std::ranges::any_of(holding->claims, is_this_gate));

@@ -160,5 +160,39 @@ TEST(PlanNode, LeavesNothingButRestrictedLabelsAfterRegistration) {
   EXPECT_EQ(planned(rules({}), born), node());
 }
 
+Node registered_under(const RuleSet& set) {
+  Node born = node();
+  born.uid = {};
+  born = plan_node(set, born, {kNoon, Situation::Mode::kRegistration}).after;
+  born.uid = "uid";
+  born.birth = {kNoon};
+  return born;
+}
+
+Rule closed_gate(std::string_view name) {
+  Rule gated = rule(name, {mark("x=1")});
+  gated.gate = {.key = "g", .conditions = {{"Never", "True"}}};
+  return gated;
+}
+
+TEST(PlanNode, WritesNothingToANodeThatWasBornMarkedBeforeItsRulesAreRead) {
+  EXPECT_FALSE(plan_node({}, registered_under(rules({closed_gate("a")})), {kNoon}).writes);
+}
+
+TEST(PlanNode, KeepsAGateClosedWhileItsRuleIsRenamed) {
+  Rule renamed = closed_gate("b");
+  renamed.birth = {kNoon + 1s};
+  const Node born = registered_under(rules({closed_gate("a")}));
+  for (const Node& gated : {born, planned(RuleSet({renamed}), born)}) {
+    EXPECT_EQ(marks_of(planned(rules({renamed}), gated)), (Marks{"g:NoSchedule", "x=1"}));
+  }
+}
+
+TEST(PlanNode, LetsNoNodeChooseTheMasterRoleInItsOlderForm) {
+  const RuleSet set = rules({rule("a", {mark("kubernetes.io/role=$(metadata.labels['r'])")})});
+  EXPECT_EQ(marks_of(planned(set, node({"r=master"}))), Marks{"r=master"});
+  EXPECT_EQ(marks_of(planned(set, node({"r=ml"}))), (Marks{"r=ml", "kubernetes.io/role=ml"}));
+}
+
 }  // namespace
 }  // namespace nodemark::builders
