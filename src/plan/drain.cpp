@@ -19,7 +19,13 @@ bool deleted_at_once(const Pod& pod, const Job& job) {
 // Evicting a pod that the scheduler may put straight back would never end.
 bool would_return(const Pod& pod, const Job& job) {
   const auto tolerated = [&](const Atom& key, const Atom& value) {
-    return find_toleration(pod.tolerations, {key, value, Effect::kNoSchedule}) != nullptr;
+    const auto takes = [&](const Atom& its_value) {
+      return find_toleration(pod.tolerations, {key, its_value, Effect::kNoSchedule}) != nullptr;
+    };
+    // A NoSchedule taint that the node already had stands in with its own value. A pod that was
+    // made and placed here since shows which that is.
+    return takes(value) || (pod.created > job.since + 1s &&
+                            std::ranges::any_of(pod.tolerations, takes, &Toleration::value));
   };
   return (!job.drain || tolerated(kUnschedulableTaint, {})) &&
          std::ranges::all_of(job.taints, [&](const Taint& t) { return tolerated(t.key, t.value); });

@@ -115,5 +115,13 @@ TEST_F(Drain, CutsGraceAndLeavesDaemonSetsUpToAThirdOfTheTime) {
   EXPECT_TRUE(step(55s).finished);
 }
 
+TEST_F(Drain, PassesOverAReplacementThatTheNodesOwnTaintLetsIn) {
+  pods = {pod("late", {{"t", Op::kEqual, "theirs"}}), pod("stranger", {{"u", Op::kEqual, "1"}})};
+  late = {"late", "stranger"};
+  EXPECT_EQ(removed(5s), (Marks{"late", "stranger"}));
+  for (Pod& each : pods) each.created = kNoon + 3s;
+  EXPECT_EQ(removed(5s), Marks{"stranger"});
+}
+
 }  // namespace
 }  // namespace nodemark::builders
