@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/findings.h"
 #include "cli/terminal.h"
+#include "control/controller.h"
 #include "kube/nodes.h"
 
 namespace nodemark::cli {
@@ -38,7 +39,7 @@ int report_unfinished(const PassState& state) {
 
 Task<int> run_pass(kube::Api& api, RuleSet rules, bool braked, Duration timeout) {
   kube::EventRecorder events(api, "nodemark");
-  Loop loop(api, events, {.nodes = kube::all_nodes(), .braked = braked});
+  Loop loop(api, events, {.nodes = kube::all_nodes(), .braked = braked, .own_pod = own_pod(api)});
   std::size_t evicted = 0;
   loop.on_evicted = [&](const Node&, const Job&, const Pod&) { ++evicted; };
   std::set<Atom> changed;

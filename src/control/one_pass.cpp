@@ -17,9 +17,13 @@ PassState state_of(const Loop& loop, Fleet fleet) {
   std::unordered_map<Atom, Tally> tallies = tally(fleet);
   for (const Rule& rule : loop.rules().rules()) tallies[rule.source].known = true;
   for (const auto& [source, counts] : tallies) {
-    if (counts.known || counts.outstanding.count > 0) {
-      state.statuses[source] = status_in(loop, source, counts);
+    if (!counts.known && counts.outstanding.count == 0) continue;
+    Tally judged = counts;
+    // A conflict ends a pass well, so it must not hide work that is still to do.
+    if (counts.outstanding.count > 0 && !loop.dry_run()) {
+      judged.concerns.at(std::size_t(Concern::Kind::kConflict)) = {};
     }
+    state.statuses[source] = status_in(loop, source, judged);
   }
   return state;
 }

@@ -4,7 +4,7 @@ import os
 import pty
 import subprocess
 
-from harness import budget, rule, taint, wait_until
+from harness import Status, budget, rule, taint, wait_until
 
 MARKS = {"labels": {"tier": "fast"}, "taints": [taint("k=v:NoSchedule")]}
 
@@ -124,3 +124,13 @@ def test_a_terminal_gets_a_progress_bar(cluster, nodemark):
         shown += os.read(ours, 65536).decode()
     os.close(ours), os.close(theirs)
     assert "#] 3/3 nodes" in shown and "3 nodes changed" in shown
+
+
+def test_a_conflict_does_not_end_apply_before_a_failed_write_is_retried(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    cluster.add_node("n2", {"own": "1"})
+    proxy.on("PATCH", "/nodes/n1$", Status(500), times=4)
+    winner = rule("a", nodes={"matchLabels": {"own": "1"}}, set={"labels": {"x": "a"}})
+    file = nodemark.file(winner, rule("b", set={"labels": {"x": "b"}}))
+    assert "Conflict" in nodemark.run("apply", "-f", file, "--kubeconfig", proxy.kubeconfig).stderr
+    assert cluster.labels("n1")["x"] == "b"
