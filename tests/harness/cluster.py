@@ -34,6 +34,13 @@ _SWEPT = (
     *("deployments", "replicasets", "daemonsets", "poddisruptionbudgets", "pods", "nodes"),
     *("leases", "events", "secrets", "configmaps", "serviceaccounts"),
 )
+_ALL_BUT_NODE_WRITES = (
+    {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
+    {"apiGroups": ["*"], "resources": ["*"], "verbs": ["delete", "deletecollection"]},
+    {"apiGroups": ["apps", "batch", "policy", "events.k8s.io"], "resources": ["*"], "verbs": ["*"]},
+    {"apiGroups": [""], "resources": ["pods", "pods/status", "events"], "verbs": ["*"]},
+    {"apiGroups": [""], "resources": ["namespaces/status", "namespaces/finalize"], "verbs": ["*"]},
+)
 _NOT_BUILT_IN = "!kubernetes.io/bootstrapping"
 _POD_SECURITY = "pod-security.kubernetes.io/enforce"
 
@@ -115,23 +122,28 @@ class Cluster(Identity):
         self.stop_apiserver()
         self.start_apiserver()
 
-    def _spawn_client(self, program: str, *flags: str) -> None:
+    def _spawn_client(self, program: str, user: Identity, *flags: str) -> None:
         quiet = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=500")
         self.stop(program)
-        self._spawn(program, f"--kubeconfig={self.kubeconfig}", *quiet, *flags)
+        self._spawn(program, f"--kubeconfig={user.kubeconfig}", *quiet, *flags)
 
     def start_scheduler(self) -> None:
         """Returns once it has been seen to work."""
-        self._spawn_client("kube-scheduler")
+        self._spawn_client("kube-scheduler", self)
         self.create(objects.pod("probe", None, {}, "kube-public", nodeSelector={"no": "node"}))
         wait_until(lambda: "conditions" in self.get("pods", "probe", "kube-public")["status"])
         self.delete("pods", "probe", "kube-public")
 
     def start_controllers(self, *more: str) -> None:
         """Runs CONTROLLERS, and more such as "node-lifecycle". Returns once they work."""
-        names = ",".join(f"{name}-controller" for name in (*CONTROLLERS, *more))
+        # In Kubernetes 1.30 taint eviction finds pods only through an index that node-lifecycle
+        # makes. So that one always runs, but may not write to nodes unless it was asked for.
+        names = ",".join(f"{name}-controller" for name in {*CONTROLLERS, *more, "node-lifecycle"})
+        user: Identity = self
+        if "node-lifecycle" not in more:
+            user = self.as_service_account("controllers", _ALL_BUT_NODE_WRITES, "kube-system")
         plugins = f"--flex-volume-plugin-dir={self.folder}/plugins"
-        self._spawn_client("kube-controller-manager", f"--controllers={names}", plugins)
+        self._spawn_client("kube-controller-manager", user, f"--controllers={names}", plugins)
         self.add_budget(objects.budget("probe", {"no": "pod"}, "kube-public", minAvailable=0))
         self.delete("poddisruptionbudgets", "probe", "kube-public")
 
