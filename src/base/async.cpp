@@ -27,6 +27,13 @@ Task<> work_through(Batch& batch, const std::function<Task<>(std::size_t)>& work
   if (--batch.running == 0) batch.finished.notify_all();
 }
 
+// No other task may get a turn once `main` has ended, since they refer to its locals. A completion
+// handler would come too late: Asio queues it if `main` never had to wait.
+Task<> stop_after(Task<int> main, int& result) {
+  result = co_await std::move(main);
+  event_loop().stop();
+}
+
 }  // namespace
 
 asio::io_context& event_loop() {
@@ -37,11 +44,7 @@ asio::io_context& event_loop() {
 
 int run(Task<int> main) {
   int result = 1;
-  asio::co_spawn(event_loop(), std::move(main), [&](const std::exception_ptr& thrown, int value) {
-    rethrow(thrown);
-    result = value;
-    event_loop().stop();
-  });
+  asio::co_spawn(event_loop(), stop_after(std::move(main), result), rethrow);
   event_loop().restart();
   event_loop().run();
   return result;
