@@ -21,6 +21,17 @@ bool means_nodes(std::string_view word) {
   return lower == "node" || lower == "nodes" || lower == "no";
 }
 
+// Read as a node's name, such a word would let the names after it be tainted as nodes.
+bool means_another_kind(std::string_view word) {
+  constexpr std::string_view kKinds =
+      "all pod po deployment deploy daemonset ds statefulset sts replicaset rs job cronjob cj "
+      "service svc namespace ns noderule nodepool nodeclaim machine";
+  const std::string lower = to_lower(word);
+  return std::ranges::any_of(words(kKinds), [&](std::string_view kind) {
+    return lower == kind || lower == cat(kind, "s");
+  });
+}
+
 Result<> add_spec(TaintEdit& edit, std::string_view spec) {
   const bool removes = spec.ends_with('-');
   const std::vector<std::string_view> parts = split(spec.substr(0, spec.size() - removes), ':');
@@ -62,8 +73,12 @@ Result<TaintArguments> split_taint_arguments(std::span<const std::string> argume
   }
   std::span<const std::string> names(arguments.begin(), first_spec);
   // On its own, the word can only be the name of a node.
-  if (!names.empty() && means_nodes(names[0]) && (selected || names.size() > 1)) {
-    names = names.subspan(1);
+  if (names.size() > (selected ? 0 : 1)) {
+    if (means_another_kind(names[0])) {
+      return fail(cat("only nodes have taints, not ", quote(names[0]),
+                      "; for a node of that name, write `nodes` before it"));
+    }
+    if (means_nodes(names[0])) names = names.subspan(1);
   }
   if (names.empty() != selected) return fail("give either names of nodes, or -l, or --all");
 

@@ -44,6 +44,8 @@ REFUSED = [
     "nodes n1 b:NoSchedule-",
     "nodes n1 k:NoSchedule n2",
     "nodes k:NoSchedule",
+    "pods n1 k:NoSchedule",
+    "deploy n1 n2 k:NoSchedule",
     "nodes --all -l pool=gpu k:NoSchedule",
     "nodes -l pool>=4 k:NoSchedule",
     # These fail for one node and still change the other.

@@ -61,6 +61,8 @@ TEST(TaintSpec, FindsTheNodesAmongTheArguments) {
   EXPECT_EQ(nodes("nodes n1 k-"), "n1");
   EXPECT_EQ(nodes("node/n1 no/n2 k-"), "n1 n2");
   EXPECT_EQ(nodes("node k-"), "node");
+  EXPECT_EQ(nodes("pods n1 k-"), "refused");
+  EXPECT_EQ(nodes("nodes pods n1 k-"), "pods n1");
   EXPECT_EQ(nodes("node k-", true), "");
   EXPECT_EQ(nodes("n1 k-", true), "refused");
   for (const char* line : {"", "k-", "n1", "n1 k- n2", "pod/n1 k-", "node/ k-"}) {
