@@ -21,9 +21,13 @@ std::string way_ahead(const Atom& name, const BrakeQueue& queue, std::size_t nee
     return cat("end a notice, or start nodemark with --max-notice-nodes=", needed);
   }
   if (queue.released) return cat("run: nodemark release ", name);
-  const bool older_kind = is_stored_source(name) && !name.view().starts_with("NodeRule/");
-  return cat(older_kind ? "make it a NodeRule with `nodemark convert`, and " : "",
-             "set spec.disruption.maxNodes to ", needed, " or more");
+  const std::string raise = cat("set spec.disruption.maxNodes to ", needed, " or more");
+  if (name.view().starts_with("NodeRule/")) return raise;
+  // The source of an applied rule does not tell its kind.
+  if (name.view().starts_with("File/")) {
+    return raise + " (if it is not a NodeRule, `nodemark convert` makes it one)";
+  }
+  return "make it a NodeRule with `nodemark convert`, and " + raise;
 }
 
 }  // namespace

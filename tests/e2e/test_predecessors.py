@@ -187,8 +187,9 @@ def test_dry_runs_invalid_terms_and_accidental_fields_are_reported(cluster, node
 def test_the_brake_names_a_way_ahead_that_an_older_kind_has(cluster, nodemark):
     for name in "abcd":
         add(cluster, name)
-    nodemark.controller()
     body = labeler("r", merge={"unschedulable": True})
+    assert "nodemark convert" in nodemark.run("apply", "-f", nodemark.file(body), status=1).stderr
+    nodemark.controller()
     assert "nodemark convert" in settle(cluster, body, "OverLimit")
     assert not any(cluster.cordoned(name) for name in "abcd")
 
