@@ -31,6 +31,19 @@ std::vector<std::string> namespaces_of(const Arguments& arguments, const kube::A
   return namespaces;
 }
 
+Result<> check_webhook(const webhook::Flags& flags, const NoticeSettings& notices) {
+  if (notices.dry_run && flags.wanted()) {
+    return fail("a dry run cannot serve the admission webhooks, which mark nodes");
+  }
+  // To aws-node-termination-handler the flag names a chat room, which must not be sent the Nodes.
+  if (notices.queue && !flags.url.empty() && flags.listen.empty()) {
+    return fail(
+        "--webhook-url is the admission webhook's here: to post notices, write "
+        "--notice-webhook-url; to serve admission, add --webhook-listen");
+  }
+  return flags.check();
+}
+
 // Every replica serves it, leader or not. Null if no flag asks for it.
 Result<std::unique_ptr<webhook::Webhook>> start_webhook(const webhook::Flags& flags, kube::Api& api,
                                                         Controller& controller) {
@@ -43,16 +56,12 @@ Result<std::unique_ptr<webhook::Webhook>> start_webhook(const webhook::Flags& fl
 }
 
 Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> arguments) {
-  if (const Result<> usable = arguments->webhook.check(); !usable) {
-    co_return report_error(usable.error().message, kExitUsage);
-  }
   Result<NoticeSettings> notice_settings = arguments->notices.read(globals);
   if (!notice_settings) co_return report_error(notice_settings.error().message);
-  const bool dry_run = notice_settings->dry_run;
-  if (dry_run && arguments->webhook.wanted()) {
-    co_return report_error("a dry run cannot serve the admission webhooks, which mark nodes",
-                           kExitUsage);
+  if (const Result<> usable = check_webhook(arguments->webhook, *notice_settings); !usable) {
+    co_return report_error(usable.error().message, kExitUsage);
   }
+  const bool dry_run = notice_settings->dry_run;
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   Controller controller(**api,

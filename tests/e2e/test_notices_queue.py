@@ -186,6 +186,27 @@ def test_without_heartbeats_the_hooks_timeout_is_the_deadline(cluster, nodemark,
     assert [(d.name, d.grace < 30) for d in kubelet.deletions] == [("db", True)]
 
 
+@pytest.mark.parametrize(
+    ("refusal", "completions"), [("No active Lifecycle Action found", 0), ("Not now", 1)]
+)
+def test_a_refused_heartbeat_ends_only_a_hook_that_is_gone(
+    cluster, nodemark, aws, refusal, completions
+):
+    add_instance(cluster, "n1")
+    error = f"<Error><Code>ValidationError</Code><Message>{refusal}</Message></Error>"
+    aws.fault = lambda call: (400, error) if call.action == BEAT else None
+    nodemark.controller(env=aws.env)
+    aws.send(hook_event("i-n1"))
+    wait_until(lambda: notices(cluster, "n1")[0].get("done"))
+    assert len(aws.made(COMPLETE)) == completions
+
+
+def test_nths_webhook_flag_is_not_taken_for_the_admission_webhooks(offline):
+    flags = ("--queue-url=http://127.0.0.1:9/1/q", "--webhook-url=https://127.0.0.1:9/s3cret")
+    said = offline.run("controller", *flags, status=2).stderr
+    assert "--notice-webhook-url" in said and "s3cret" not in said
+
+
 def test_a_message_waits_briefly_for_its_node(cluster, nodemark, aws):
     cluster.add_node("n1")
     nodemark.controller("--delete-sqs-msg-if-node-not-found", env=aws.env)

@@ -141,8 +141,10 @@ Task<Reply<bool>> Account::call_hook(std::string_view action, LifecycleHook hook
                               {"LifecycleActionResult", result}};
   const Reply<std::string> body = co_await call_form(kAutoScaling, action, parameters);
   if (body) co_return true;
-  // "No active Lifecycle Action found", or its group or hook is gone.
-  if (body.error().code == "ValidationError") co_return false;
+  if (body.error().code != "ValidationError") co_return pass_on(body);
+  // Any such refusal of a completion is final. That of a heartbeat may leave the hook waiting.
+  const bool gone = body.error().message.find("No active Lifecycle Action") != std::string::npos;
+  if (gone || !result.empty()) co_return false;
   co_return pass_on(body);
 }
 
