@@ -30,7 +30,7 @@ BUILD_NEEDS = g++ cmake ninja-build libboost1.81-dev libboost-json1.81-dev libbo
   libpugixml-dev libexpected-dev
 UNIT_NEEDS = libgtest-dev libgmock-dev librapidcheck-dev
 HARNESS_NEEDS = python3 python3-yaml openssl ca-certificates util-linux
-PYTEST_NEEDS = $(HARNESS_NEEDS) python3-pytest python3-pytest-xdist
+PYTEST_NEEDS = $(HARNESS_NEEDS) python3-pytest python3-pytest-xdist zsh
 LINT_NEEDS = $(HARNESS_NEEDS) git clang-format clang-tidy mypy python3-typeshed shellcheck
 CONTROL_PLANE = etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 

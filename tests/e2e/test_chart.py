@@ -190,6 +190,23 @@ def test_the_controller_has_the_rights_for_every_feature(cluster, kubelet, proxy
     assert refused(proxy) == []
 
 
+def test_the_default_install_serves_a_node_labeler_with_a_certificate_of_its_own(
+    cluster, proxy, nodemark, helm
+):
+    """kube-node-labeler shipped no right on Nodes, and a webhook without a certificate."""
+    cluster.add_node("n1")
+    helm.deploy({})
+    deployed = cluster.get("deployments", "nodemark", NAMESPACE)
+    start_as_deployed(cluster, nodemark, proxy, deployed, {})
+    assert cluster.get("secrets", "nodemark-webhook", NAMESPACE)["data"]
+    terms = [{"matchExpressions": [{"key": "kubernetes.io/os", "operator": "Exists"}]}]
+    spec = {"nodeSelectorTerms": terms, "merge": {"taints": [taint("a=b:NoSchedule")]}}
+    version = "kubebuilder.kube.node.labeler.io/v1alpha1"
+    cluster.apply(manifest(version, "NodeLabeler", "r", "default", spec=spec))
+    wait_equal(lambda: cluster.get("nodelabelers", "r")["status"]["syncedNodes"], 1)
+    assert cluster.taints("n1") == {"a=b:NoSchedule"} and refused(proxy) == []
+
+
 @pytest.mark.parametrize("effect, left", [("NoSchedule", {"own", "web"}), ("NoExecute", {"own"})])
 def test_the_agent_may_evict_only_if_it_needs_to(
     cluster, kubelet, proxy, nodemark, helm, effect, left

@@ -3,9 +3,7 @@
 import json
 import re
 import shlex
-import shutil
 
-import pytest
 import yaml
 from harness import budget, daemon_set, pod, rule, taint, toleration, wait_equal, wait_until
 from harness.process import run
@@ -219,7 +217,6 @@ comppostfuncs=(finish)
 """
 
 
-@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
 def test_zsh_completes_commands_options_and_values(offline):
     offline.file("")
     (offline.folder / "_nodemark").write_text(offline.run("completion", "zsh").stdout)

@@ -34,6 +34,7 @@ def test_workloads_run_and_their_deletions_are_recorded(cluster, kubelet):
     wait_until(lambda: cluster.get("deployments", "web")["status"]["readyReplicas"])
     cluster.add_budget(budget("web", {"app": "web"}, minAvailable=1))
     (name,) = cluster.pods_on("n1")
+    assert "1/1" in cluster.kubectl("get", "pod", name).stdout
 
     kubelet.pause()
     cluster.taint("n1", "gone:NoExecute")

@@ -94,10 +94,10 @@ class Kubelet:
         finished = pod["status"]["phase"] in ("Succeeded", "Failed")
         if not finished and _condition(pod, "Ready").get("status") != ready:
             conditions = [{"type": "Ready", "status": ready, "lastTransitionTime": timestamp()}]
-            patch = {
-                "metadata": {"resourceVersion": meta["resourceVersion"]},
-                "status": {"phase": "Running", "conditions": conditions},
-            }
+            state = {"ready": ready == "True", "state": {"running": {}}}
+            containers = [{"name": c["name"], **state} for c in pod["spec"]["containers"]]
+            status = {"phase": "Running", "conditions": conditions, "containerStatuses": containers}
+            patch = {"metadata": {"resourceVersion": meta["resourceVersion"]}, "status": status}
             self._api.call("PATCH", f"{path}/status", patch, STRATEGIC)
 
 
