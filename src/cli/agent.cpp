@@ -72,7 +72,9 @@ Result<Atom> node_name(const Arguments& arguments) {
   return name;
 }
 
-RuleSet rules_of(const Labeltainter& settings, const Arguments& arguments) {
+RuleSet rules_of(const Labeltainter& settings, const Arguments& arguments, bool has_cloud) {
+  // An agent that is only for notices may share its node with one that is only for taints.
+  if (settings.items.empty() && has_cloud) return {};
   std::vector<Rule> rules;
   for (const LabeltainterItem& item : settings.items) {
     Rule& rule = rules.emplace_back(item.rule);
@@ -124,7 +126,7 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
              .dry_run = notice_settings->dry_run,
              .own_pod = own_pod(**api)});
   loop.on_node = ItemLog(settings.items);
-  loop.set_rules(rules_of(settings, *arguments));
+  loop.set_rules(rules_of(settings, *arguments, !notice_settings->cloud.empty()));
   Probes probes{{[&] { return loop.troubles(); }}, {[&] { loop.update_metrics(); }}};
   const auto notices =
       NoticeService::open(std::move(*notice_settings), loop, events, probes, *node);

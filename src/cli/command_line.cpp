@@ -56,15 +56,38 @@ void declare(CLI::App& app, const Command& command, const Command*& chosen) {
   }
 }
 
-// The parser's complaint, with the command or option that an unknown word is nearest to.
+// In the reverse order, which the parser wants. The commands that take the flags of
+// aws-node-termination-handler also take them with one dash, as it does.
+std::vector<std::string> words_for(const CLI::App& app, int argc, const char* const* argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!words.empty() && (words[0] == "agent" || words[0] == "controller")) {
+    const CLI::App* command = app.get_subcommand(words[0]);
+    for (std::string& word : words) {
+      const std::string flag = cat("-", split(word, '=').front());
+      if (flag.starts_with("--") && command->get_option_no_throw(flag) != nullptr) {
+        word.insert(0, "-");
+      }
+    }
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+// The parser's complaint, with the command or option that an unknown word is nearest to. The value
+// of an unknown option may be a secret, so it is not repeated.
 std::string explain(const CLI::ParseError& error, const CLI::App& app, const Command& command) {
   std::vector<std::string_view> known;
   for (const Command& subcommand : command.subcommands) known.emplace_back(subcommand.name);
-  for (const Option& option : command.options) known.push_back(split(option.names, ',').back());
-  for (const std::string& word : app.remaining(true)) {
-    if (const auto near = nearest(split(word, '=').front(), known)) {
-      return cat(quote(word), " is not known here; did you mean ", *near, "?");
+  for (const Option& option : command.options) {
+    for (const std::string_view name : split(option.names, ',')) {
+      if (name.size() > 2) known.push_back(name);
     }
+  }
+  for (const std::string& word : app.remaining(true)) {
+    const std::string_view name = split(word, '=').front();
+    const auto near = nearest(name, known);
+    if (!near && (!name.starts_with('-') || name == "--")) continue;
+    return cat(quote(name), " is not known here", near ? cat("; did you mean ", *near, "?") : "");
   }
   return error.what();
 }
@@ -80,7 +103,7 @@ int run_command_line(int argc, const char* const* argv) {
     app.set_version_flag("--version", cat(root.name, " ", version()));
     declare(app, root, chosen);
     try {
-      app.parse(argc, argv);
+      app.parse(words_for(app, argc, argv));
     } catch (const CLI::Success& done) {
       return app.exit(done);
     } catch (const CLI::ParseError& error) {

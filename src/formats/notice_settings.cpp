@@ -81,13 +81,13 @@ std::vector<NoticeKind> read_nth_actions(OptionReader& in, NoticePolicy& policy)
     off.push_back(kRebalance);
   }
   const bool cordon_only = in.boolean("CORDON_ONLY").value_or(false);
-  const bool taint = in.boolean("TAINT_NODE").value_or(in.has("TAINT_EFFECT"));
+  const std::optional<bool> taint = in.boolean("TAINT_NODE");
   const bool exclude = in.boolean("EXCLUDE_FROM_LOAD_BALANCERS").value_or(false);
   for (Actions& actions : policy.actions) {
     if (!actions.any()) continue;
+    actions.taint = taint.value_or(actions.drain && in.has("TAINT_EFFECT"));
     actions.drain = actions.drain && !cordon_only;
-    actions.taint = taint;
-    actions.spare_pods = taint && !actions.drain;
+    actions.spare_pods = actions.taint && !actions.drain;
     actions.exclude_lb = exclude && actions.drain;
   }
   return off;

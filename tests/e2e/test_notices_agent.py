@@ -47,7 +47,7 @@ def test_rebalance_cordons_and_a_later_spot_notice_drains(cluster, kubelet, meta
     add_instance(cluster, "n1")
     cluster.add_pod("web", "n1")
     nodes = cluster.watch("nodes")
-    env = {"ENABLE_REBALANCE_MONITORING": "true", "TAINT_EFFECT": "NoExecute"}
+    env = {"ENABLE_REBALANCE_MONITORING": "true", "TAINT_NODE": "true", "TAINT_EFFECT": "NoExecute"}
     daemon = agent(env=env)
     metadata.values["events/recommendations/rebalance"] = {"noticeTime": timestamp()}
     wait_until(lambda: "Cordon" in reasons(cluster, "n1"))
@@ -288,10 +288,20 @@ def test_an_unreadable_annotation_stays_and_the_node_is_still_drained(
     assert "newer" in nodemark.run("notify", "n1", "Pause", status=1).stderr
 
 
+def test_an_agent_for_notices_leaves_one_for_taints_alone(cluster, nodemark, agent):
+    add_instance(cluster, "n1")
+    add_guarded_pod(cluster, "db", "n1")
+    nodemark.agent("n1", env={"CUSTOM_TAINTS": "a=b:NoExecute"}).wait_log("eviction is blocked")
+    before = cluster.node("n1")
+    agent()
+    stays(lambda: cluster.node("n1") == before, 0.5)
+
+
 @pytest.mark.parametrize(
     ("args", "env", "words"),
     [
         (["--cloud=aws", "--taint-effect=noexec"], {}, ["--taint-effect", "PreferNoSchedule"]),
+        (["-cloud", "aws", "-taint-node", "-taint-effect=x"], {}, ["--taint-effect", "NoExecute"]),
         (["--cloud=aws", "--on=Rebalance=cordn"], {}, ["cordn", "taint-noexecute"]),
         (["--cloud=aws", "--enable-out-of-service-taint"], {}, ["out-of-service", "not supported"]),
         (["--cloud=aws"], {"WEBHOOK_TEMPLATE": "{{ range .Pods }}"}, ["range .Pods"]),
@@ -301,3 +311,17 @@ def test_an_unreadable_annotation_stays_and_the_node_is_still_drained(
 def test_a_bad_setting_stops_start_up(offline, args, env, words):
     result = offline.run("agent", "--node", "n1", *args, env=env, status=1)
     assert all(word in result.stderr for word in words), result.stderr
+
+
+@pytest.mark.parametrize("words", [["--webhok-url=s3cret"], ["--chat", "s3cret"]])
+def test_an_unknown_flag_is_named_without_its_value(offline, words):
+    said = offline.run("agent", "--cloud=aws", *words, status=2).stderr
+    assert words[0].partition("=")[0] in said and "s3cret" not in said
+
+
+@pytest.mark.parametrize("command", [["agent", "--node=n1", "--cloud=aws"], ["controller"]])
+def test_a_failure_at_the_last_step_of_start_up_is_an_ordinary_exit(nodemark, metadata, command):
+    taken = f"--listen=127.0.0.1:{metadata.server_port}"
+    assert "already in use" in nodemark.run(*command, taken, status=1).stderr
+    said = nodemark.run(*command, env={"WEBHOOK_URL": "s3cret"}, status=1).stderr
+    assert "WEBHOOK_URL" in said and "s3cret" not in said

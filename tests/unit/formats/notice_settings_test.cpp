@@ -31,6 +31,9 @@ TEST(NoticeSettings, NthsVariablesChooseTheActions) {
       {{{"ENABLE_REBALANCE_MONITORING", "T"}, {"TAINT_NODE", "t"}},
        "cordon,drain,taint",
        "cordon,taint"},
+      {{{"ENABLE_REBALANCE_MONITORING", "true"}, {"TAINT_EFFECT", "NoExecute"}},
+       "cordon,drain,taint",
+       "cordon"},
       {{{"ENABLE_REBALANCE_DRAINING", "true"}, {"ENABLE_SPOT_INTERRUPTION_DRAINING", "false"}},
        "none",
        "cordon,drain"}};
