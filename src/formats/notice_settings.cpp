@@ -249,9 +249,10 @@ Result<NoticeSettings> read_notice_settings(Process process, const NoticeFlags& 
   settings.dry_run = in.boolean("DRY_RUN").value_or(false);
   settings.cloud = in.text("--cloud");
   settings.metadata_url = in.text("INSTANCE_METADATA_URL");
-  if (settings.cloud == "aws" && settings.metadata_url.empty() &&
+  if ((settings.cloud == "aws" || settings.cloud == "auto") && settings.metadata_url.empty() &&
       parse_boolean(environment("AWS_EC2_METADATA_DISABLED").value_or("")) == true) {
-    in.complain("AWS_EC2_METADATA_DISABLED", "forbids what --cloud aws asks for");
+    in.complain("AWS_EC2_METADATA_DISABLED", cat("forbids what --cloud ", settings.cloud,
+                                                 " may ask for; unset it, or name another cloud"));
   }
   settings.gce_preemption_notice =
       in.parsed("--gce-preemption-notice", parse_duration).value_or(0s);

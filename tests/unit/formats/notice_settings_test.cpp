@@ -78,6 +78,7 @@ TEST(NoticeSettings, AMistakeIsRefusedByName) {
     EXPECT_THAT(settings.error().message,
                 testing::AllOf(HasSubstr(variable), HasSubstr(why), Not(HasSubstr("s3cret"))));
   }
+  EXPECT_FALSE(read({{"AWS_EC2_METADATA_DISABLED", "true"}}, {{{"--cloud", "auto"}}}));
   for (const char* on : {"", "drain", "Spot=drain", "Pause=", "Pause=none,drain", "Pause=a=b"}) {
     EXPECT_FALSE(read({}, {{{"--cloud", "aws"}}, {on}})) << on;
   }
