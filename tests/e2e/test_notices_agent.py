@@ -288,6 +288,16 @@ def test_an_unreadable_annotation_stays_and_the_node_is_still_drained(
     assert "newer" in nodemark.run("notify", "n1", "Pause", status=1).stderr
 
 
+def test_release_gives_a_way_to_end_a_clouds_notice_that_works(cluster, nodemark, metadata):
+    add_instance(cluster, "n1")
+    metadata.spot()
+    nodemark.run("agent", "--once", "--node", "n1", "--cloud=aws", "--metadata-url", metadata.url)
+    assert "nodemark.io/notices" in nodemark.run("release", "--all", status=1).stderr
+    cluster.annotate("n1", {"nodemark.io/notices": None})
+    nodemark.run("release", "--all")
+    assert not cluster.cordoned("n1") and cluster.annotations("n1") == {}
+
+
 def test_an_agent_for_notices_leaves_one_for_taints_alone(cluster, nodemark, agent):
     add_instance(cluster, "n1")
     add_guarded_pod(cluster, "db", "n1")
