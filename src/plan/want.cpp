@@ -65,7 +65,8 @@ class Pass {
     std::vector<Concern> unheeded;
     const bool heeded = match.in_force || rule.dry_run;
     const auto wishes = expand_marks(rule, claims_.view(), heeded ? out_.concerns : unheeded);
-    match.has_marks = (rule.pick || rule.dry_run) && has_all(wishes);
+    // A pick must not prefer the nodes on which its templates yield nothing.
+    match.has_marks = (rule.dry_run || (rule.pick && !wishes.empty())) && has_all(wishes);
     if (rule.dry_run) return;
     if (match.in_force) {
       for (const Wish& wish : wishes) claims_.add(rule, wish);

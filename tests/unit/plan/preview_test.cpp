@@ -64,5 +64,13 @@ TEST(Brake, TakesItsShareOnlyOfTheNodesThatTheRuleSelectsNow) {
             Reason::kOverLimit);
 }
 
+TEST(Pick, DoesNotPreferANodeOnWhichItWouldSetNothing) {
+  Cluster cluster = fleet_of(3);
+  cluster.nodes[2].labels.set("zone", std::nullopt);
+  Rule canary = rule("a", {mark("canary=$(metadata.labels['zone'])")});
+  canary.pick = Pick{{1}};
+  EXPECT_EQ(changed(preview(rules({canary}), cluster, kNoon)), Marks{"n100"});
+}
+
 }  // namespace
 }  // namespace nodemark::builders
