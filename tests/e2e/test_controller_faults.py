@@ -43,17 +43,12 @@ def test_a_slow_or_failed_rule_list_removes_nothing(cluster, nodemark, proxy):
 
     # Three controllers, so that one wait covers a slow, a failing and a forbidden list.
     faults = {"slow": Hold(), "failing": Status(500), "forbidden": Status(403)}
-    controllers = []
+    by_token, controllers = {}, []
+    proxy.on("GET", "/noderules$", lambda r: by_token[r.headers["authorization"].split()[-1]])
     for name, fault in faults.items():
         everything = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
         token = cluster.as_service_account(name, everything).token
-        proxy.on(
-            "GET",
-            "/noderules$",
-            lambda request, token=token, fault=fault: (
-                fault if request.headers["authorization"].endswith(token) else None
-            ),
-        )
+        by_token[token] = fault
         kubeconfig = cluster.identity(token, proxy.url).kubeconfig
         controllers.append(nodemark.controller("--kubeconfig", kubeconfig, ready=False))
     version = cluster.node("n1")["metadata"]["resourceVersion"]
