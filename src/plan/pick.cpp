@@ -33,13 +33,13 @@ std::vector<PickChange> revise_pick(const Atom& source, const Pick& pick, Fleet 
   std::vector<Candidate> others;
   Domains taken;
   std::size_t places = 0;
-  std::size_t eligible = 0;
+  std::size_t selected = 0;
   for (const auto& [node, report] : fleet) {
     const Outcome* outcome = report->outcome(source);
     if (outcome == nullptr) continue;
     const Atom domain = node->labels.get(pick.spread_by).value_or(Atom());
     const Candidate candidate{node, domain, !outcome->has_marks, !node->ready()};
-    eligible += outcome->eligible ? 1 : 0;
+    selected += outcome->selected ? 1 : 0;
     if (outcome->picked) {
       ++places;
       ++taken[domain];
@@ -49,7 +49,7 @@ std::vector<PickChange> revise_pick(const Atom& source, const Pick& pick, Fleet 
     }
   }
 
-  const std::size_t wanted = pick.count.of(eligible);
+  const std::size_t wanted = pick.count.of(selected);
   std::vector<PickChange> changes;
   if (members.size() > wanted) {
     rank(members, {});

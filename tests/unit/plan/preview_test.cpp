@@ -72,5 +72,14 @@ TEST(Pick, DoesNotPreferANodeOnWhichItWouldSetNothing) {
   EXPECT_EQ(changed(preview(rules({canary}), cluster, kNoon)), Marks{"n100"});
 }
 
+TEST(Pick, TakesAPercentageOfTheMatchesAndGivesPlacesWhereWhenHolds) {
+  Cluster cluster = fleet_of(20);
+  for (const int sick : {4, 5, 6}) cluster.nodes[sick].conditions.push_back({"Sick", "True"});
+  Rule repair = rule("a", {mark("x=1")});
+  repair.pick = Pick{{10, true}};
+  repair.when = When{.conditions = {{"Sick", "True"}}};
+  EXPECT_EQ(changed(preview(rules({repair}), cluster, kNoon)), (Marks{"n104", "n105"}));
+}
+
 }  // namespace
 }  // namespace nodemark::builders
