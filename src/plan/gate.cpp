@@ -95,6 +95,10 @@ std::optional<std::string> why_never_opens(const Gate& gate,
   return std::nullopt;
 }
 
+bool is_unread(const Gate& gate, const Situation& situation) {
+  return std::ranges::find_first_of(gate.daemon_sets, situation.unread) != gate.daemon_sets.end();
+}
+
 std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, const RuleSet& rules,
                                         const Node& node, bool carried, const Situation& situation,
                                         Progress& progress, std::optional<Time>& replan_at) {
@@ -102,7 +106,7 @@ std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, cons
   if (!gate.always && !starting && !carried) return std::nullopt;
 
   ClosedGate closed{rule.source};
-  if (std::ranges::find_first_of(gate.daemon_sets, situation.unread) != gate.daemon_sets.end()) {
+  if (is_unread(gate, situation)) {
     // Unknown is not empty: what is open stays open, and what is closed stays closed.
     if (gate.always && !carried) return std::nullopt;
     closed.waits_for = {"the list of its DaemonSets' pods"};

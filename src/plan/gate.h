@@ -15,6 +15,9 @@ namespace nodemark {
 std::optional<std::string> why_never_opens(const Gate& gate,
                                            std::span<const DaemonSet> daemon_sets);
 
+// Whether the pods of some DaemonSet that it names have yet to be listed.
+bool is_unread(const Gate& gate, const Situation& situation);
+
 // The gate of `rule` on `node`, which carries its planned marks; absent if it waits for
 // nothing. With `onTimeout: Open`, one that has timed out is open too. `carried`
 // says whether the node has the taint now. Updates what `progress` remembers of the gate.

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/keys.h"
+#include "plan/gate.h"
 #include "plan/select.h"
 
 namespace nodemark {
@@ -38,6 +39,7 @@ class Stager {
       if (match.in_force) finish(*match.rule);
     }
     for (auto& [source, request] : requests_) out_.requests.push_back(std::move(request));
+    std::ranges::move(seconded_, std::back_inserter(out_.concerns));
     return std::move(out_);
   }
 
@@ -104,9 +106,9 @@ class Stager {
   void tell_seconders_of_brake(const MarkKey& key) {
     for (const Atom& source : seconders_of(key)) {
       out_.unfinished.insert(source);
-      out_.concerns.push_back({source, Concern::Kind::kBlocked,
-                               cat(describe(key), " is also set by ", out_.movers.at(key),
-                                   ", which holds it back; see that rule's status")});
+      seconded_.push_back({source, Concern::Kind::kBlocked,
+                           cat(describe(key), " is also changed by ", out_.movers.at(key),
+                               ", which holds it back; see that rule's status")});
     }
   }
 
@@ -139,7 +141,7 @@ class Stager {
         if (path.field != FieldPath::Field::kLabel || !changes(key)) return;
         const Atom& source = out_.movers.at(key);
         if (may_begin(source)) return;
-        pinned.insert(key);
+        if (pinned.insert(key).second) tell_seconders_of_brake(key);
         if (!is_paused(source)) request(source).daemon_sets.push_back(daemon_set.id);
       });
     }
@@ -256,6 +258,7 @@ class Stager {
   }
 
   void finish(const Rule& rule) {
+    if (rule.gate && is_unread(*rule.gate, situation_)) out_.unfinished.insert(rule.source);
     const Permit& permit = situation_.permit(rule.source);
     if (rule.when && (start_.ledger.progress_of(rule.source).counted ||
                       permit.brake == Permit::Brake::kCounted)) {
@@ -284,6 +287,7 @@ class Stager {
   const Situation& situation_;
   Staged out_;
   std::map<Atom, Request> requests_;
+  std::vector<Concern> seconded_;  // Apart from `out_`, whose concerns each evaluation replaces.
 };
 
 }  // namespace

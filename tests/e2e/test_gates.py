@@ -1,7 +1,17 @@
 """Gates: a node takes no work until its DaemonSets are ready."""
 
 import pytest
-from harness import STRATEGIC, daemon_set, pod, rule, stays, toleration, wait_equal, wait_until
+from harness import (
+    STRATEGIC,
+    Hold,
+    daemon_set,
+    pod,
+    rule,
+    stays,
+    toleration,
+    wait_equal,
+    wait_until,
+)
 from harness.objects import condition
 
 KEY = "readiness.k8s.io/cni"
@@ -148,3 +158,14 @@ def test_a_gate_that_cannot_open_says_so_at_once(cluster, nodemark):
     wait_until(lambda: "does not tolerate" in cluster.wait_rule("g", "Blocked")["message"])
     add_daemon_set(cluster, "cni")
     cluster.wait_rule("g")
+
+
+def test_a_gate_is_not_in_sync_until_its_pods_are_listed(cluster, nodemark, proxy):
+    cluster.add_node("n1")
+    add_daemon_set(cluster, "cni")
+    proxy.on("GET", "/pods$", slow := Hold())
+    nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    gate(cluster, "cni", mode="Always", reason="Progressing")
+    slow.release()
+    cluster.wait_rule("g")
+    assert cluster.taints("n1") == CLOSED

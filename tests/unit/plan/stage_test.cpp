@@ -109,5 +109,14 @@ TEST(Stage, LeavesNoRuleInSyncWhileAnotherStagesTheirSharedTaint) {
   EXPECT_THAT(staged.concerns, testing::IsEmpty());
 }
 
+TEST(Stage, LeavesNoRuleInSyncWhileTheBrakeHoldsTheirSharedLabel) {
+  const RuleSet set = rules({rule("a", {mark("cni=off")}), rule("b", {mark("cni=off")})});
+  const std::vector<DaemonSet> daemon_sets{{.id = {"default", "cni"}, .nodes = {{{"cni", "on"}}}}};
+  const Report held =
+      plan_node(set, node({"cni=on"}), {.now = kNoon, .daemon_sets = daemon_sets}).report;
+  EXPECT_TRUE(held.outcomes.at(1).outstanding);
+  EXPECT_EQ(held.concerns.at(0).source, "NodeRule/b");
+}
+
 }  // namespace
 }  // namespace nodemark::builders
