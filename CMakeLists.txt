@@ -58,7 +58,7 @@ add_layer(webhook plan kube)
 add_layer(control plan formats kube cloud webhook)
 add_layer(cli control)
 # The program's own pages are most of an agent's memory, so code that is not hot is kept small.
-foreach(layer cli cloud control formats net)
+foreach(layer cli cloud control formats net webhook)
   target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/version.cpp PROPERTIES

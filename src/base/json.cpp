@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 
 #include "base/text.h"
@@ -10,7 +11,8 @@ Result<json::value> parse_json(std::string_view text) {
   json::parse_options options;
   options.max_depth = 100;
   json::error_code error;
-  json::value value = json::parse(text, error, {}, options);
+  json::value value =
+      json::parse(text, error, json::make_shared_resource<json::monotonic_resource>(), options);
   if (error) return fail(cat("not JSON: ", error.message()));
   return value;
 }

@@ -16,6 +16,7 @@ Format chosen_format = Format::kText;
 Level least_level = Level::kInfo;
 std::string status_line;
 
+constexpr std::size_t kUsualLine = 256;
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
 std::string json_string(std::string_view text) { return json::serialize(json::string_view(text)); }
@@ -49,12 +50,15 @@ std::string render(Format format, Level level, std::string_view message, Fields 
       line += cat(" ", field.name, "=", render_value(format, field));
     return line + "\n";
   }
-  std::string line =
-      cat(R"({"time":")", time, R"(","level":")", level_name, R"(","msg":)", json_string(message));
+  std::string line;
+  line.reserve(kUsualLine);
+  line.append(R"({"time":")").append(time).append(R"(","level":")").append(level_name);
+  line.append(R"(","msg":)").append(json_string(message));
   for (const Field& field : fields) {
-    line += cat(",\"", field.name, "\":", render_value(format, field));
+    line.append(",\"").append(field.name).append("\":").append(render_value(format, field));
   }
-  return line + "}\n";
+  line.append("}\n");
+  return line;
 }
 
 void write(Level level, std::string_view message, Fields fields) {

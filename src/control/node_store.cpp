@@ -46,7 +46,7 @@ TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
   tracked.listing = listing_;
   known.version = node.version;
   if (known == node) return nullptr;
-  known = std::move(node);
+  known = node;  // A copy reuses the memory in place, where a move would leave holes all over.
   return &tracked;
 }
 

@@ -1,5 +1,6 @@
 #include "kube/patch.h"
 
+#include <algorithm>
 #include <boost/locale/utf.hpp>
 
 #include "base/json.h"
@@ -15,13 +16,18 @@ constexpr std::size_t kMostKeysOneByOne = 2000;
 
 // The server's `test` compares strings as encoded bytes, so each must be spelled as Go spells it.
 // Boost.JSON differs only in these characters, and none of them can occur outside a string.
-std::string spell_as_go(std::string_view text) {
+std::string spell_as_go(std::string text) {
   namespace utf = boost::locale::utf;
+  const auto is_plain = [](unsigned char c) {
+    return c < 0x80 && c != '<' && c != '>' && c != '&';
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  const char* const end = text.data() + text.size();
   std::string out;
   out.reserve(text.size());
-  for (const char* next = text.begin(); next != text.end();) {
+  for (const char* next = text.data(); next != end;) {
     const char* const start = next;
-    const utf::code_point character = utf::utf_traits<char>::decode(next, text.end());
+    const utf::code_point character = utf::utf_traits<char>::decode(next, end);
     if (character == utf::illegal || character == utf::incomplete) {
       out += "\\ufffd";
       next = start + 1;
@@ -93,15 +99,14 @@ std::vector<Atom> changed_keys(const StringMap& before, const StringMap& after) 
 class Patch {
  public:
   void test(std::string_view path, const json::value& value) {
-    tests_.push_back(json::object{{"op", "test"}, {"path", path}, {"value", value}});
+    append(tests_, "test", path, value);
   }
 
   // Adds nothing if the two are equal.
   void change(std::string_view path, const json::value& from, const json::value& to) {
     if (from == to) return;
     test(path, from);
-    writes_.push_back(to.is_null() ? json::object{{"op", "remove"}, {"path", path}}
-                                   : json::object{{"op", "add"}, {"path", path}, {"value", to}});
+    append(writes_, to.is_null() ? "remove" : "add", path, to);
   }
 
   // The keys in `watched` are tested even if they stay as they are.
@@ -123,13 +128,23 @@ class Patch {
 
   std::string finish(bool with_tests) && {
     if (writes_.empty()) return {};
-    json::array operations = with_tests ? std::move(tests_) : json::array();
-    for (json::value& write : writes_) operations.push_back(std::move(write));
-    return spell_as_go(json::serialize(operations));
+    std::string operations = cat(with_tests ? std::string_view(tests_) : "", writes_, "]");
+    operations.front() = '[';
+    return spell_as_go(std::move(operations));
   }
 
  private:
-  json::array tests_, writes_;
+  static void append(std::string& list, std::string_view op, std::string_view path,
+                     const json::value& value) {
+    list.append(R"(,{"op":")")
+        .append(op)
+        .append(R"(","path":)")
+        .append(json::serialize(json::string_view(path)));
+    if (op != "remove") list.append(R"(,"value":)").append(json::serialize(value));
+    list += '}';
+  }
+
+  std::string tests_, writes_;  // Each operation follows a comma.
 };
 
 // A condition is tested member by member, since each heartbeat changes the others.

@@ -7,6 +7,7 @@
 //            "gate"}]}},
 //    "rules": {SOURCE: {"picked": true, "evictingSince": TIME, ...}}}
 #include <algorithm>
+#include <boost/json/monotonic_resource.hpp>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -36,8 +37,7 @@ json::object& section(json::object& root, std::string_view name) {
   return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
-json::object encode(const Holding& holding) {
-  json::object out;
+void encode(const Holding& holding, json::object& out) {
   if (holding.was) out["was"] = holding.was->view();
   if (holding.was_added) out["wasAdded"] = format_time(*holding.was_added);
   json::array& claims = out["by"].emplace_array();
@@ -49,18 +49,15 @@ json::object encode(const Holding& holding) {
     if (claim.keep) entry["keep"] = true;
     if (claim.role != Claim::Role::kMark) entry["role"] = kRoles.at(std::size_t(claim.role));
   }
-  return out;
 }
 
-json::object encode(const Progress& state) {
-  json::object out;
+void encode(const Progress& state, json::object& out) {
   for (const auto& [name, flag] : kFlags) {
     if (state.*flag) out[name] = true;
   }
   for (const auto& [name, time] : kTimes) {
     if (state.*time) out[name] = format_time(*(state.*time), 3);
   }
-  return out;
 }
 
 // Reads members strictly: `whole` turns false at one that is unknown or of the wrong type.
@@ -188,13 +185,15 @@ class Reader {
 }  // namespace
 
 std::string encode_ledger(const Ledger& ledger) {
-  json::object root{{"v", kVersion}};
+  json::monotonic_resource arena;
+  json::object root(&arena);
+  root["v"] = kVersion;
   if (!ledger.uid.empty()) root["uid"] = ledger.uid.view();
   for (const auto& [key, holding] : ledger.marks) {
-    section(root, to_string(key.kind))[to_string(key)] = encode(holding);
+    encode(holding, section(section(root, to_string(key.kind)), to_string(key)));
   }
   for (const auto& [source, state] : ledger.progress) {
-    section(root, "rules")[source.view()] = encode(state);
+    encode(state, section(section(root, "rules"), source));
   }
   return json::serialize(root);
 }

@@ -189,7 +189,8 @@ Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation
             const std::set<MarkKey>& pinned) {
   constexpr int kMostPasses = 8;  // Only gates that undo each other could need more.
   Wanted wanted = Pass(rules, start.node, start, situation, pinned).run();
-  if (start.ledger.marks.empty() && wanted.gate_keys.empty()) return wanted;
+  const bool steady = wanted.movers.empty() && wanted.ledger.marks == start.ledger.marks;
+  if (steady || (start.ledger.marks.empty() && wanted.gate_keys.empty())) return wanted;
   Draft basis = start;
   for (int pass = 1; pass < kMostPasses && rebase(basis, start.node, wanted); ++pass) {
     std::vector<Atom> timed_out = std::move(wanted.gates_timed_out);

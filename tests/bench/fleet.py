@@ -1,16 +1,16 @@
 """A whole fleet: the controller and the commands, beside kubectl and a Go node cache."""
 
 import functools
-import threading
 import time
 from collections.abc import Iterator
 
 from harness import Daemon, Delay, Proxy, cloud_node, rule, tool, wait_until
-from harness.clouds import Aws, Call, moto, spot_event
+from harness.clouds import spot_event
 from harness.process import Process, Word
 
 from . import shapes
 from .measure import PATIENCE, Figure, Lab, first_seen, new_lab, seconds_of, settle
+from .sqs import Queue
 
 NODES = 5000
 GO = "Go node cache"
@@ -69,7 +69,7 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
 
 def commands(lab: Lab) -> Iterator[Figure]:
     listing, one = lab.kubectl("get", "nodes", "-o", "json"), shapes.node_name(7)
-    for words in (["nodes"], ["plan"], ["export", "--keys", "example.com/*"]):
+    for words in (["nodes"], ["plan"], ["export", "--keys", "team"]):
         seconds = lab.ours(*words).seconds
         yield Figure(
             f"`{words[0]}`, 5,000 nodes",
@@ -115,14 +115,14 @@ def fleet() -> Iterator[Figure]:
 
 
 def during_a_rollout() -> Iterator[Figure]:
-    with new_lab() as lab, moto(lab.nodemark.folder) as port, Aws(port) as aws:
+    with new_lab() as lab, Queue() as queue:
         lab.create_all(shapes.nodes(NODES))
         joiners = lab.cluster.watch("nodes", labelSelector="joiner,example.com/bench")
         cordons = lab.cluster.watch("nodes", fieldSelector="spec.unschedulable=true")
         doomed = [
             cloud_node(shapes.node_name(i))["spec"]["providerID"] for i in range(0, NODES, 100)
         ]
-        controller = lab.nodemark.controller(env=aws.env)
+        controller = lab.nodemark.controller(env=queue.env)
         settle(controller)
 
         def start(value: str) -> None:
@@ -139,23 +139,9 @@ def during_a_rollout() -> Iterator[Figure]:
         yield Figure("Slowest of 15 nodes that join during a rollout", "ms", max(waits) * 1e3)
         lab.wait_synced("bench", NODES)
 
-        # The queue's server is slow to take messages in, so no poll is answered until all are there.
-        holding, filled = threading.Event(), threading.Event()
-
-        def hold(call: Call) -> None:
-            if call.action == "ReceiveMessage":
-                holding.set()
-                filled.wait()
-
-        controller.stop()
-        aws.fault = hold
-        for provider in doomed:
-            aws.send(spot_event(provider.rpartition("/")[2]))
-        controller = lab.nodemark.controller(env=aws.env, ready=False)
-        holding.wait(PATIENCE)
         start("second")
         began = time.monotonic()
-        filled.set()
+        queue.send([spot_event(provider.rpartition("/")[2]) for provider in doomed])
         wait_until(lambda: len({event.name for event in cordons.events}) == len(doomed))
         last = max(e.time for e in cordons.events if e.type == "ADDED")
         assert controller.metric("nodemark_queue_depth") > 0, "the rollout ended too soon"
