@@ -14,7 +14,8 @@ constexpr std::array<std::string_view, 4> kLevelNames{"debug", "info", "warning"
 
 Format chosen_format = Format::kText;
 Level least_level = Level::kInfo;
-std::string status_line;
+std::string status_line, unwritten;
+bool batching = false;
 
 constexpr std::size_t kUsualLine = 256;
 constexpr std::string_view kClearLine = "\r\x1b[K";
@@ -28,6 +29,13 @@ std::string render_value(Format format, const Field& field) {
   if (format == Format::kJson) return json_string(*text);
   const bool plain = !text->empty() && text->find_first_of(" \"=") == std::string_view::npos;
   return printable(plain ? std::string(*text) : json_string(*text));
+}
+
+void flush() {
+  if (unwritten.empty()) return;
+  if (!status_line.empty()) unwritten = cat(kClearLine, unwritten, status_line);
+  std::fwrite(unwritten.data(), 1, unwritten.size(), stderr);
+  unwritten.clear();
 }
 
 }  // namespace
@@ -63,9 +71,15 @@ std::string render(Format format, Level level, std::string_view message, Fields 
 
 void write(Level level, std::string_view message, Fields fields) {
   if (level < least_level) return;
-  std::string line = render(chosen_format, level, message, fields);
-  if (!status_line.empty()) line = cat(kClearLine, line, status_line);
-  std::fwrite(line.data(), 1, line.size(), stderr);
+  unwritten += render(chosen_format, level, message, fields);
+  if (!batching) flush();
+}
+
+Batch::Batch() { batching = true; }
+
+Batch::~Batch() {
+  batching = false;
+  flush();
 }
 
 }  // namespace nodemark::log

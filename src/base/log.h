@@ -35,6 +35,15 @@ void set_status_line(std::string text);
 std::string render(Format format, Level level, std::string_view message, Fields fields);
 void write(Level level, std::string_view message, Fields fields);
 
+// The lines logged while one of these lives go out in one write, at its end. They do not nest.
+class Batch {
+ public:
+  Batch();
+  ~Batch();
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+};
+
 inline void debug(std::string_view text, Fields fields = {}) { write(Level::kDebug, text, fields); }
 inline void info(std::string_view text, Fields fields = {}) { write(Level::kInfo, text, fields); }
 inline void warn(std::string_view text, Fields fields = {}) {

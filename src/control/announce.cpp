@@ -45,6 +45,7 @@ void announce_gates(const Node& node, const Ledger& before, const NodePlan& plan
 }  // namespace
 
 void log_changes(std::string_view message, const Atom& node, std::span<const Change> changes) {
+  const log::Batch batch;
   for (const Change& change : changes) {
     log::info(message, {{"node", node},
                         {"kind", to_string(change.key.kind)},

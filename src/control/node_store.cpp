@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace nodemark {
+namespace {
+
+template <typename T>
+const T& remember(std::deque<T>& recent, T value) {
+  constexpr std::size_t kRemembered = 32;
+  if (recent.size() == kRemembered) recent.pop_back();
+  return recent.emplace_front(std::move(value));
+}
+
+}  // namespace
 
 Setbacks& TrackedNode::setbacks_or_new() {
   if (!setbacks) setbacks = std::make_unique<Setbacks>();
@@ -17,15 +27,16 @@ bool NodeStore::knows(const Atom& name, std::uint64_t version) const {
 }
 
 void NodeStore::set_report(TrackedNode& tracked, const Report& report) {
-  constexpr std::size_t kRemembered = 16;
-  const auto same = std::ranges::find(
-      recent_reports_, report, [](auto& kept) -> auto& { return *kept; });
-  if (same != recent_reports_.end()) {
-    tracked.report = *same;
-    return;
-  }
-  tracked.report = recent_reports_.emplace_front(std::make_shared<const Report>(report));
-  if (recent_reports_.size() > kRemembered) recent_reports_.pop_back();
+  const auto is_equal = [&](const auto& kept) { return *kept == report; };
+  const auto found = std::ranges::find_if(recent_reports_, is_equal);
+  tracked.report = found != recent_reports_.end()
+                       ? *found
+                       : remember(recent_reports_, std::make_shared<const Report>(report));
+}
+
+void NodeStore::share(StringMap& resources) {
+  const auto found = std::ranges::find(recent_resources_, resources);
+  resources = found != recent_resources_.end() ? *found : remember(recent_resources_, resources);
 }
 
 TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
@@ -46,7 +57,13 @@ TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
   tracked.listing = listing_;
   known.version = node.version;
   if (known == node) return nullptr;
-  known = node;  // A copy reuses the memory in place, where a move would leave holes all over.
+  share(node.capacity);
+  share(node.allocatable);
+  // What is equal stays in place, or each change would leave holes all over the heap.
+  for (StringMap Node::*map : {&Node::labels, &Node::annotations, &Node::info}) {
+    if (known.*map == node.*map) node.*map = known.*map;
+  }
+  known = node;
   return &tracked;
 }
 

@@ -18,8 +18,8 @@ StringMap read_map(JsonView object) {
   auto members = object.members();
   std::ranges::sort(members, {}, [](const auto& member) { return member.first; });
   StringMap map;
+  map.reserve(members.size());
   for (const auto& [key, value] : members) map.set(key, read_text(value));
-  map.shrink_to_fit();
   return map;
 }
 

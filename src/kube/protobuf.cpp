@@ -122,6 +122,7 @@ void decode_owner(Pod& pod, std::string_view message) {
 }
 
 void decode_pod_metadata(Pod& pod, std::string_view message) {
+  pod.labels.reserve(count_fields<11>(message)[11]);
   each_field(message, [&](const Field& field) {
     if (field.number == 1) pod.id.name = field.bytes;
     if (field.number == 3) pod.id.ns = field.bytes;
@@ -132,7 +133,6 @@ void decode_pod_metadata(Pod& pod, std::string_view message) {
     if (field.number == 12 && bytes_of(field.bytes, 1) == kMirrorAnnotation) pod.mirror = true;
     if (field.number == 13) decode_owner(pod, field.bytes);
   });
-  pod.labels.shrink_to_fit();
 }
 
 TolerationText decode_toleration(std::string_view message) {

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <map>
+#include <random>
+
 #include "model/keys.h"
 #include "model/template.h"
 
@@ -22,6 +25,31 @@ TEST(StringMap, FindsEveryKeyAtAnySize) {
   map.set("7", std::nullopt);
   EXPECT_EQ(map.size(), 199U);
   EXPECT_TRUE(std::ranges::is_sorted(map));
+}
+
+TEST(StringMap, ActsAsAMapWhoseCopiesAreApart) {
+  std::mt19937 random(1);
+  std::array<StringMap, 3> maps;
+  std::array<std::map<Atom, Atom>, 3> models;
+  for (int step = 0; step < 5000; ++step) {
+    const std::size_t which = random() % 3;
+    const Atom key = std::to_string(random() % 20);
+    const Atom value = std::to_string(random() % 3);
+    if (const auto kind = random() % 8; kind < 3) {
+      maps[which] = maps[kind];
+      models[which] = models[kind];
+    } else if (kind < 5) {
+      maps[which].set(key, std::nullopt);
+      models[which].erase(key);
+    } else {
+      maps[which].set(key, value);
+      models[which][key] = value;
+    }
+    for (std::size_t i = 0; i < maps.size(); ++i) {
+      ASSERT_EQ(std::map(maps[i].begin(), maps[i].end()), models[i]);
+      ASSERT_EQ(maps[i] == maps[which], models[i] == models[which]);
+    }
+  }
 }
 
 TEST(Keys, FollowTheApiServer) {
