@@ -51,8 +51,6 @@ class Watch {
   std::string trouble() const;
   // The time since the server was last heard from.
   Duration silence() const;
-  // Cuts short the pause before the next attempt.
-  void retry_now();
   // A dead connection looks like a quiet one for a long time. Unless the server has only just been
   // heard from, this lists again, and the watch is not current until that is done.
   void confirm();

@@ -34,8 +34,10 @@ bool condition_holds(const ConditionTest& test, const Node& node, Time now,
                      std::optional<Time>& replan_at) {
   const Condition* condition = node.find_condition(test.type);
   if (condition == nullptr || condition->status != test.status) return false;
+  if (test.held_for == Duration::zero()) return true;
+  if (condition->since == Time()) return false;  // Nothing says how long it has held.
   const Time due = condition->since + test.held_for;
-  if (test.held_for == Duration::zero() || now >= due) return true;
+  if (now >= due) return true;
   keep_earliest(replan_at, due);
   return false;
 }

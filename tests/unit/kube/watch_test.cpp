@@ -163,7 +163,7 @@ TEST_P(Watching, SizesPagesByTheBytesSeen) {
   EXPECT_EQ(list_all(), "10");
   EXPECT_THAT(seen, ElementsAre("L1", "L2"));
   EXPECT_THAT(api.calls[1].path,
-              testing::MatchesRegex(".*limit=5.&continue=a%2Bb&labelSelector=a%20in%20%28b%29"));
+              testing::MatchesRegex(".*limit=2.&continue=a%2Bb&labelSelector=a%20in%20%28b%29"));
 }
 
 TEST_P(Watching, StartsAListAgainWhenTheServerForgetsIt) {
@@ -232,13 +232,12 @@ TEST_P(Watching, ListsAgainWhenTheHandlerRefusesAnObject) {
   EXPECT_THAT(seen, ElementsAre("(", "L1", ")", "A11", "(", "L1", ")"));
 }
 
-TEST_P(Watching, IsNotCurrentWhileRefusedAndRetriesOnRequest) {
-  api.open_failures = {{.code = 429, .message = "busy", .retry_after = 1h}};
+TEST_P(Watching, IsNotCurrentWhileRefusedAndWaitsAsTold) {
+  api.open_failures = {{.code = 429, .message = "busy", .retry_after = 2s}};
   start();
   ASSERT_TRUE(eventually([&] { return !troubles.empty(); }));
   EXPECT_FALSE(eventually([&] { return watch->current(); }, 300ms));
   EXPECT_EQ(watch->trouble(), "cannot watch /things: busy");
-  watch->retry_now();
   stream(1).send(event("ADDED", object(11)));
   EXPECT_TRUE(sees("A11") && watch->current());
 }

@@ -87,6 +87,16 @@ TEST(Stage, ExemptsAJoiningNodeOnlyFromARuleWithNoWhen) {
   EXPECT_FALSE(planned(rules({cordon}), joining).unschedulable);
 }
 
+TEST(Stage, TakesNoConditionWithoutATimeToHaveHeldForLong) {
+  Rule guard = rule("a", {mark("t:NoSchedule")});
+  guard.when = When{.conditions = {{"Sick", "True", 5min}}};
+  Node sick = node();
+  sick.conditions.push_back({"Sick", "True"});
+  EXPECT_EQ(marks_of(planned(rules({guard}), sick)), Marks{});
+  sick.conditions.back().since = kNoon - 5min;
+  EXPECT_EQ(marks_of(planned(rules({guard}), sick)), Marks{"t:NoSchedule"});
+}
+
 TEST(Stage, StartsNoJobWhileTheCordonIsRefused) {
   Rule drain = rule("a", {});
   drain.drain = true;
