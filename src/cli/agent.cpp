@@ -131,7 +131,11 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
   const auto notices =
       NoticeService::open(std::move(*notice_settings), loop, events, probes, *node);
   if (!notices) co_return report_error(notices.error().message);
-  if (arguments->once) co_return co_await run_once(loop, **notices, *node, *timeout);
+  if (arguments->once) {
+    const int status = co_await run_once(loop, **notices, *node, *timeout);
+    co_await events.flush(500ms);
+    co_return status;
+  }
 
   probes.checks.emplace_back([&] {
     const bool missing = loop.listed() && loop.find(*node) == nullptr;

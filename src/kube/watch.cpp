@@ -232,7 +232,6 @@ void Watch::confirm() {
   if (state_->stream != nullptr) state_->stream->close();
 }
 
-
 Duration Watch::silence() const {
   return std::chrono::floor<Duration>(steady_now() - state_->heard);
 }

@@ -21,7 +21,7 @@ std::string way_ahead(const Atom& name, const BrakeQueue& queue, std::size_t nee
     return cat("end a notice, or start nodemark with --max-notice-nodes=", needed);
   }
   if (queue.released) return cat("run: nodemark release ", name);
-  const std::string raise = cat("set spec.disruption.maxNodes to ", needed, " or more");
+  std::string raise = cat("set spec.disruption.maxNodes to ", needed, " or more");
   if (name.view().starts_with("NodeRule/")) return raise;
   // The source of an applied rule does not tell its kind.
   if (name.view().starts_with("File/")) {
