@@ -7,10 +7,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <csignal>
+#include <thread>
 
 namespace nodemark {
 namespace asio = boost::asio;
 namespace {
+
+std::chrono::nanoseconds rest_after_turn{};
 
 void rethrow(const std::exception_ptr& exception) {
   if (exception) std::rethrow_exception(exception);
@@ -46,9 +49,15 @@ int run(Task<int> main) {
   int result = 1;
   asio::co_spawn(event_loop(), stop_after(std::move(main), result), rethrow);
   event_loop().restart();
-  event_loop().run();
+  while (event_loop().run_one() > 0) {
+    if (rest_after_turn == 0ns) continue;
+    event_loop().poll();
+    std::this_thread::sleep_for(rest_after_turn);
+  }
   return result;
 }
+
+void rest_between_turns(std::chrono::nanoseconds rest) { rest_after_turn = rest; }
 
 void spawn(Task<> task) {
   asio::post(event_loop(), [task = std::move(task)]() mutable {

@@ -30,6 +30,10 @@ boost::asio::io_context& event_loop();
 // Runs the loop until `main` ends, and returns its result. Other tasks stay where they are.
 int run(Task<int> main);
 
+// Has the loop rest this long whenever it runs out of work, so that it wakes to several replies at
+// once. Waking, with cold caches, costs as much as the work on a reply. Zero ends the rests.
+void rest_between_turns(std::chrono::nanoseconds rest);
+
 // Starts a task on the loop's next turn. What it refers to must live as long as the loop runs.
 void spawn(Task<> task);
 

@@ -9,7 +9,6 @@ namespace {
 constexpr Duration kSlice = 2ms;
 // Changes that come this close together are decided on as one.
 constexpr Duration kRoundPause = 100ms;
-constexpr std::size_t kManyWaiting = 100;
 // Held nodes are surveyed again now and then, in case their pods have left.
 constexpr Duration kHeldPause = 5s;
 
@@ -80,7 +79,7 @@ Task<> Loop::decide_in_rounds() {
     // Rounds take no more than a twentieth of the time, however large the fleet.
     if (cost > 0ms) co_await sleep_for(std::min<Duration>(20 * cost, 1s));
     // During a fleet-wide change a round has little to add but a count.
-    for (int i = 0; i < 8 && !sweeping_ && queue_.waiting(Lane::kBulk) > kManyWaiting; ++i) {
+    for (int i = 0; i < 8 && !sweeping_ && queue_.backlogged(); ++i) {
       co_await sleep_for(kRoundPause);
     }
     if (decided || round_wanted_) continue;

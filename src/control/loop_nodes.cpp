@@ -132,8 +132,10 @@ Task<> Loop::work(Lane worst) {
       co_await (worst == Lane::kBulk ? bulk_queued_ : prompt_queued_).wait();
       continue;
     }
+    const SteadyTime began = steady_now();
     co_await reconcile(*name);
     queue_.done(*name);
+    rest_between_turns(rest_after_write(steady_now() - began, queue_, evictor_.nodes() > 0));
     if (worst != Lane::kBulk && queue_.waiting(Lane::kBulk) > 0) bulk_queued_.notify_one();
     if (queue_.idle()) ask_for_round();
   }

@@ -1,5 +1,7 @@
 #include "control/work_queue.h"
 
+#include <algorithm>
+
 namespace nodemark {
 
 void WorkQueue::enter(const Atom& name, Lane lane) {
@@ -41,6 +43,13 @@ void WorkQueue::done(const Atom& name) {
   } else {
     states_.erase(name);
   }
+}
+
+std::chrono::nanoseconds rest_after_write(std::chrono::nanoseconds latency, const WorkQueue& queue,
+                                          bool evicting) {
+  constexpr std::chrono::nanoseconds kLongestRest = 3ms;
+  const bool pressed = evicting || queue.waiting(Lane::kUrgent) + queue.waiting(Lane::kPrompt) > 0;
+  return queue.backlogged() && !pressed ? std::min(latency / 4, kLongestRest) : 0ns;
 }
 
 void Alarms::set(const Atom& name, std::optional<Time> time) {

@@ -28,9 +28,12 @@ class WorkQueue {
   void done(const Atom& name);
 
   std::size_t waiting(Lane lane) const { return waiting_.at(std::size_t(lane)); }
+  // Whether a fleet-wide change has far to go.
+  bool backlogged() const { return waiting(Lane::kBulk) > kManyWaiting; }
   bool idle() const { return states_.empty(); }
 
  private:
+  static constexpr std::size_t kManyWaiting = 100;
   struct State {
     std::optional<Lane> lane;  // Where it waits, or will once it is done.
     bool taken = false;
@@ -42,6 +45,11 @@ class WorkQueue {
   std::array<std::deque<Atom>, 3> lanes_;
   std::array<std::size_t, 3> waiting_{};
 };
+
+// How long replies may wait to be read together, after a write that took `latency`. It is zero
+// unless a fleet-wide change is all that there is to do, and too short to leave connections idle.
+std::chrono::nanoseconds rest_after_write(std::chrono::nanoseconds latency, const WorkQueue& queue,
+                                          bool evicting);
 
 // At most one alarm for each name.
 class Alarms {
