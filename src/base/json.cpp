@@ -17,6 +17,11 @@ Result<json::value> parse_json(std::string_view text) {
   return value;
 }
 
+json::object& object_at(json::object& parent, std::string_view key) {
+  json::value& member = parent[key];
+  return member.is_object() ? member.get_object() : member.emplace_object();
+}
+
 JsonView JsonView::operator[](std::string_view key) const {
   if (value_ == nullptr || !value_->is_object()) return {};
   const json::value* member = value_->get_object().if_contains(key);

@@ -19,6 +19,9 @@ namespace json = boost::json;
 // Refuses nesting deeper than 100.
 Result<json::value> parse_json(std::string_view text);
 
+// That member, made an empty object first if it is absent or anything else.
+json::object& object_at(json::object& parent, std::string_view key);
+
 // Points into a value that must outlive it.
 class JsonView {
  public:

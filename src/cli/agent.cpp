@@ -20,7 +20,7 @@ namespace {
 
 struct Arguments {
   std::string node, listen;
-  std::string timeout = "10m";
+  Duration timeout = 10min;
   bool once = false, ignore_budgets = false;
   NoticeArguments notices{Process::kAgent};
 };
@@ -106,8 +106,6 @@ Task<int> run_once(Loop& loop, NoticeService& notices, const Atom& node, Duratio
 Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments) {
   const Result<Atom> node = node_name(*arguments);
   if (!node) co_return report_error(node.error().message);
-  const Result<Duration> timeout = parse_duration(arguments->timeout);
-  if (!timeout) co_return report_error(cat("--timeout: ", timeout.error().message), kExitUsage);
   const Labeltainter settings = read_labeltainter(environment_variable);
   for (const Problem& problem : settings.ignored) report_warning(to_string(problem));
   for (const Problem& problem : settings.problems) report_error(to_string(problem));
@@ -132,7 +130,7 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
       NoticeService::open(std::move(*notice_settings), loop, events, probes, *node);
   if (!notices) co_return report_error(notices.error().message);
   if (arguments->once) {
-    const int status = co_await run_once(loop, **notices, *node, *timeout);
+    const int status = co_await run_once(loop, **notices, *node, arguments->timeout);
     co_await events.flush(500ms);
     co_return status;
   }

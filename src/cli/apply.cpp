@@ -9,7 +9,7 @@ namespace {
 
 struct Arguments {
   std::vector<std::string> files;
-  std::string timeout = "10m";
+  Duration timeout = 10min;
 };
 
 // Gives each rule its source File/NAME, which two rules of different kinds could share.
@@ -29,14 +29,12 @@ std::vector<Rule> as_file_rules(RuleFiles& files) {
 }
 
 Task<int> run_apply(const Globals& globals, std::shared_ptr<Arguments> arguments) {
-  const Result<Duration> timeout = parse_duration(arguments->timeout);
-  if (!timeout) co_return report_error(cat("--timeout: ", timeout.error().message), kExitUsage);
   RuleFiles files = read_rule_files(arguments->files);
   RuleSet rules(as_file_rules(files));
   if (!report_findings(files)) co_return kExitFailure;
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
-  co_return co_await run_pass(**api, std::move(rules), true, *timeout);
+  co_return co_await run_pass(**api, std::move(rules), true, arguments->timeout);
 }
 
 }  // namespace

@@ -26,9 +26,17 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>*
       ->allow_extra_args(option.is_positional());
 }
 
-template <typename Text>
-CLI::Option* bind(CLI::App& app, const Option& option, Text* target) {
-  const auto assign = [target](const std::string& value) { *target = value; };
+template <typename Value>
+CLI::Option* bind(CLI::App& app, const Option& option, Value* target) {
+  const auto assign = [&option, target](const std::string& text) {
+    if constexpr (std::is_assignable_v<Value&, Duration>) {
+      const Result<Duration> duration = parse_duration(text);
+      if (!duration) throw CLI::ValidationError(option.names, duration.error().message);
+      *target = *duration;
+    } else {
+      *target = text;
+    }
+  };
   return app.add_option_function<std::string>(option.names, assign, option.help)->take_last();
 }
 

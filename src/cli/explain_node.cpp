@@ -11,8 +11,6 @@
 namespace nodemark::cli {
 namespace {
 
-std::string shown(const MarkValue& value) { return value ? quote(*value) : "absent"; }
-
 // What there is to say of a mark besides who holds it.
 std::vector<std::string> notes_on(const Holding& holding, const MarkValue& value) {
   std::vector<std::string> notes;

@@ -11,29 +11,8 @@
 namespace nodemark::cli {
 namespace {
 
-constexpr std::string_view kNotReady = "node.kubernetes.io/not-ready";
-constexpr std::string_view kUnreachable = "node.kubernetes.io/unreachable";
 constexpr std::int64_t kDefaultSeconds = 300;
 constexpr std::int64_t kYearSeconds = 366 * 24h / 1s;
-
-constexpr std::pair<std::string_view, std::string_view> kBuiltIn[] = {
-    {kNotReady, "the node is not Ready"},
-    {kUnreachable, "the node has stopped reporting"},
-    {"node.kubernetes.io/unschedulable", "the node is cordoned"},
-    {"node.kubernetes.io/memory-pressure", "the node is short of memory"},
-    {"node.kubernetes.io/disk-pressure", "the node is short of disk space"},
-    {"node.kubernetes.io/pid-pressure", "the node is short of process IDs"},
-    {"node.kubernetes.io/network-unavailable", "the node's network is not set up"},
-    {"node.kubernetes.io/out-of-service", "the node was declared dead"},
-    {"node.cloudprovider.kubernetes.io/uninitialized", "the cloud has yet to initialise the node"},
-    {"node.cloudprovider.kubernetes.io/shutdown", "the machine is shut down"}};
-
-std::optional<std::string_view> meaning_of(const Taint& taint) {
-  for (const auto& [key, meaning] : kBuiltIn) {
-    if (taint.key == key) return meaning;
-  }
-  return std::nullopt;
-}
 
 // Who most likely gave the pod this toleration: a pod does not record it.
 std::string_view origin_of(const Toleration& toleration, const Pod& pod) {
@@ -41,8 +20,9 @@ std::string_view origin_of(const Toleration& toleration, const Pod& pod) {
       std::ranges::count(pod_tolerations({.host_network = true}), toleration) > 0) {
     return ", as a DaemonSet's pod";
   }
-  const bool is_default = (toleration.key == kNotReady || toleration.key == kUnreachable) &&
-                          toleration.seconds == kDefaultSeconds;
+  const bool is_default =
+      (toleration.key == kNotReadyTaint || toleration.key == kUnreachableTaint) &&
+      toleration.seconds == kDefaultSeconds;
   return is_default ? ", by Kubernetes' default toleration" : "";
 }
 
@@ -78,7 +58,7 @@ json::object judge(const Taint& taint, const Pod& pod) {
   entry["tolerated"] = find_toleration(pod.tolerations, taint) != nullptr;
   entry["evictsAfterSeconds"] = seconds ? json::value(*seconds) : json::value();
   entry["verdict"] = verdict_on(taint, pod);
-  entry["meaning"] = text_or_null(meaning_of(taint));
+  entry["meaning"] = text_or_null(built_in_meaning(taint.key));
   return entry;
 }
 
@@ -111,7 +91,8 @@ json::array missing_tolerations(const Pod& pod, const Node* own, std::span<const
   for (const Node& node : nodes) {
     for (const Taint& taint : node.taints) {
       // A built-in taint means that the node is unfit, and tolerating it is no cure.
-      if (!repelling(taint) || meaning_of(taint) || !seen.insert(to_string(taint)).second) continue;
+      if (!repelling(taint) || built_in_meaning(taint.key) || !seen.insert(to_string(taint)).second)
+        continue;
       json::object toleration{{"key", taint.key.view()},
                               {"operator", taint.value.empty() ? "Exists" : "Equal"}};
       if (!taint.value.empty()) toleration["value"] = taint.value.view();
@@ -199,7 +180,7 @@ json::value explain_pod(const Pod& pod, std::span<const Node> nodes, const Repor
     return std::ranges::any_of(taints_of(node), [&](const Taint& t) { return repels(t, pod); });
   });
   json::array failures;
-  for (const std::string_view key : {kNotReady, kUnreachable}) {
+  for (const std::string_view key : {kNotReadyTaint, kUnreachableTaint}) {
     failures.push_back(judge({key, {}, Effect::kNoExecute}, pod));
   }
   return json::object{

@@ -124,7 +124,7 @@ std::string describe_pods(const Preview& preview, const Palette& paint) {
 }
 
 const NodeSample& conflicts_of(const RulePreview& rule) {
-  return rule.tally.concerns.at(static_cast<std::size_t>(Concern::Kind::kConflict));
+  return rule.tally.found(Concern::Kind::kConflict);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 
 struct Arguments {
   std::vector<std::string> rules;
-  std::string timeout = "10m";
+  Duration timeout = 10min;
   bool all = false, keep = false, dry_run = false;
 };
 
@@ -60,7 +60,6 @@ std::set<Atom> notices_in_force(std::span<const Node> nodes, Time now) {
 }
 
 void print_changes(const RuleSet& rules, std::span<const Node> nodes) {
-  const auto shown = [](const MarkValue& value) { return value ? quote(*value) : "absent"; };
   std::vector<Row> rows{{"NODE", "MARK", "NOW", "AFTER", "RULE"}};
   std::size_t changed = 0;
   for (const Node& node : nodes) {
@@ -102,8 +101,6 @@ Task<int> run_release(const Globals& globals, std::shared_ptr<Arguments> argumen
   if (arguments->all != arguments->rules.empty()) {
     co_return report_error("name the rules to release, or give --all", kExitUsage);
   }
-  const Result<Duration> timeout = parse_duration(arguments->timeout);
-  if (!timeout) co_return report_error(cat("--timeout: ", timeout.error().message), kExitUsage);
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   const kube::Collection every_node = kube::all_nodes();
@@ -137,7 +134,7 @@ Task<int> run_release(const Globals& globals, std::shared_ptr<Arguments> argumen
         cat("a controller is running, and would put the marks of ", some_of(names),
             " straight back; delete the rule, set its dryRun, or stop the controller"));
   }
-  const int status = co_await run_pass(**api, std::move(rules), false, *timeout);
+  const int status = co_await run_pass(**api, std::move(rules), false, arguments->timeout);
   co_return complete ? status : kExitFailure;
 }
 

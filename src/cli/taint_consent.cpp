@@ -13,9 +13,6 @@
 namespace nodemark::cli {
 namespace {
 
-// For more nodes than this, one list of all pods is cheaper than a list for each.
-constexpr std::size_t kMostSeparateLists = 16;
-
 Row casualty_row(const Retaint::Casualty& casualty, std::span<const Budget> budgets) {
   const auto& [pod, fate] = casualty;
   std::vector<Atom> bypassed;
@@ -55,27 +52,24 @@ std::vector<Taint> Retaint::evicting() const {
 
 Task<Result<>> Consent::find_casualties(std::span<Retaint> retaints) {
   std::unordered_map<Atom, std::pair<Retaint*, Request>> threats;
-  std::vector<kube::Collection> lists;
+  std::set<Atom> nodes;
   for (Retaint& retaint : retaints) {
     retaint.casualties.clear();
     const Request request{.taints = retaint.evicting()};
     if (request.taints.empty()) continue;
     threats[retaint.before.name] = {&retaint, request};
-    lists.push_back(kube::pods_on(retaint.before.name));
+    nodes.insert(retaint.before.name);
   }
-  if (lists.size() > kMostSeparateLists) lists.assign(1, kube::all_pods());
   const auto fate = [&](const Pod& pod) {
     const auto threat = threats.find(pod.node);
     return threat != threats.end() ? fate_of(pod, threat->second.second, false) : std::nullopt;
   };
   const std::function<bool(const Pod&)> goes = [&](const Pod& p) { return fate(p).has_value(); };
-  for (const kube::Collection& list : lists) {
-    auto pods = co_await kube::list_pods(api_, list, goes);
-    if (!pods) co_return fail(cat("cannot tell which pods would go: ", pods.error().message));
-    std::ranges::sort(*pods, {}, &Pod::id);
-    for (const Pod& pod : *pods) {
-      threats.at(pod.node).first->casualties.push_back({pod, fate(pod).value_or(Fate())});
-    }
+  auto pods = co_await kube::list_pods_on(api_, nodes, goes);
+  if (!pods) co_return fail(cat("cannot tell which pods would go: ", pods.error().message));
+  std::ranges::sort(*pods, {}, &Pod::id);
+  for (const Pod& pod : *pods) {
+    threats.at(pod.node).first->casualties.push_back({pod, fate(pod).value_or(Fate())});
   }
   co_return Result<>();
 }

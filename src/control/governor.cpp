@@ -7,12 +7,10 @@
 namespace nodemark {
 namespace {
 
-// For more nodes than this, one pass over all the cluster's pods is cheaper than a list each.
-constexpr std::size_t kMostNodeLists = 64;
-constexpr std::size_t kListsAtOnce = 8;
-
 // A count is taken again in case the pods have left, but seldom when that is dear.
-Duration lifetime_of_count(std::size_t waiters) { return waiters <= kMostNodeLists ? 15s : 300s; }
+Duration lifetime_of_count(std::size_t waiters) {
+  return waiters <= kube::kMostNodeLists ? 15s : 300s;
+}
 
 bool may_end_pods(const Request& request) {
   return request.drain || !request.taints.empty() || !request.daemon_sets.empty();
@@ -86,16 +84,8 @@ bool Governor::apply_brake() {
 
 Task<kube::Reply<>> Governor::survey() {
   Counts taken = std::exchange(uncounted_, {});
-  std::vector<kube::Collection> lists;
-  for (const auto& [key, count] : taken) {
-    if (lists.size() > kMostNodeLists) break;
-    kube::Collection pods = kube::pods_on(key.first);
-    if (lists.empty() || lists.back().field_selector != pods.field_selector) {
-      lists.push_back(std::move(pods));
-    }
-  }
-  if (lists.size() > kMostNodeLists) lists = {kube::all_pods()};
-
+  std::set<Atom> nodes;
+  for (const auto& [key, count] : taken) nodes.insert(key.first);
   const std::function<bool(const Pod&)> count_it = [&](const Pod& pod) {
     for (auto at = taken.lower_bound({pod.node, {}});
          at != taken.end() && at->first.first == pod.node; ++at) {
@@ -103,17 +93,11 @@ Task<kube::Reply<>> Governor::survey() {
     }
     return false;
   };
-  kube::Reply<> outcome;
-  const std::function<Task<>(std::size_t)> list = [&](std::size_t index) -> Task<> {
-    if (!outcome) co_return;
-    const auto listed = co_await kube::list_pods(api_, lists[index], count_it);
-    if (!listed) outcome = pass_on(listed);
-  };
-  co_await in_parallel(lists.size(), kListsAtOnce, list);
-  if (!outcome) co_return outcome;
+  const auto listed = co_await kube::list_pods_on(api_, nodes, count_it);
+  if (!listed) co_return pass_on(listed);
   for (auto& [key, count] : taken) count.taken = steady_now();
   counts_.merge(taken);
-  co_return outcome;
+  co_return kube::Reply<>();
 }
 
 }  // namespace nodemark

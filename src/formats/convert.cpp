@@ -16,10 +16,8 @@ using Key = std::pair<MarkKind, Atom>;
 
 std::set<Key> keys_selected_by(const Rule& rule) {
   std::set<Key> keys;
-  for (const auto& [key, value] : rule.nodes.labels) keys.emplace(MarkKind::kLabel, key);
-  for (const Term& term : rule.nodes.terms.value_or(std::vector<Term>())) {
-    for (const Requirement& test : term) keys.emplace(MarkKind::kLabel, test.path.key);
-  }
+  for_each_path(rule.nodes,
+                [&](const FieldPath& path) { keys.emplace(MarkKind::kLabel, path.key); });
   return keys;
 }
 

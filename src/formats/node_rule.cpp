@@ -17,13 +17,10 @@ bool narrows(const Field& field, Names known) {
 
 std::optional<Amount> read_amount(const Field& field) {
   if (!field) return std::nullopt;
-  const std::string_view text = field.value().text();
-  const bool percent = text.ends_with('%');
-  const auto number =
-      percent ? parse_integer(text.substr(0, text.size() - 1)) : field.value().integer();
-  if (number && *number >= 0 && *number <= (percent ? 100 : kLargestNumber)) {
-    return Amount{*number, percent};
-  }
+  const std::optional<std::int64_t> number = field.value().integer();
+  if (number && *number >= 0 && *number <= kLargestNumber) return Amount{*number};
+  const Result<Amount> share = Amount::parse(field.value().text());
+  if (share && share->percent) return *share;
   field.refuse("must be a number of nodes without quotes, or a percentage from 0% to 100%");
   return std::nullopt;
 }

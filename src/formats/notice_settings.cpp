@@ -113,13 +113,6 @@ Result<> read_on(std::string_view text, NoticePolicy& policy) {
   return {};
 }
 
-Result<Amount> parse_amount(std::string_view text) {
-  const bool percent = text.ends_with('%');
-  const auto number = parse_integer(text.substr(0, text.size() - (percent ? 1 : 0))).value_or(-1);
-  if (number >= 0 && (!percent || number <= 100)) return Amount{number, percent};
-  return fail(cat(quote(text), " is neither a number of nodes nor a percentage"));
-}
-
 void read_timing(OptionReader& in, NoticePolicy& policy) {
   const auto drain_time = in.seconds("NODE_TERMINATION_GRACE_PERIOD", 0, kTwoDays);
   if (drain_time && *drain_time > 0s) {
@@ -238,7 +231,7 @@ Result<NoticeSettings> read_notice_settings(Process process, const NoticeFlags& 
   NoticeSettings settings{.remarks = set_aside(in, process)};
   NoticePolicy& policy = settings.policy;
   policy.taint_effect = in.parsed("TAINT_EFFECT", parse_effect).value_or(Effect::kNoSchedule);
-  policy.max_nodes = in.parsed("--max-notice-nodes", parse_amount);
+  policy.max_nodes = in.parsed("--max-notice-nodes", Amount::parse);
   policy.delete_local_data = in.boolean("DELETE_LOCAL_DATA").value_or(true);
   std::vector<NoticeKind> off = read_nth_actions(in, policy);
   for (const std::string& text : flags.on) {

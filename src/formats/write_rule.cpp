@@ -7,10 +7,6 @@ namespace {
 
 using Action = MarkSpec::Action;
 
-json::object& map_in(json::object& parent, std::string_view name) {
-  return parent.emplace(name, json::object()).first->value().get_object();
-}
-
 json::array& list_in(json::object& parent, std::string_view name) {
   return parent.emplace(name, json::array()).first->value().get_array();
 }
@@ -30,7 +26,7 @@ json::object write_term(const Term& term) {
 json::object write_nodes(const Rule& rule) {
   json::object nodes;
   for (const auto& [key, value] : rule.nodes.labels) {
-    map_in(nodes, "matchLabels")[key.view()] = value.view();
+    object_at(nodes, "matchLabels")[key.view()] = value.view();
   }
   if (rule.nodes.terms) {
     json::array& terms = list_in(nodes, "nodeSelectorTerms");
@@ -41,15 +37,15 @@ json::object write_nodes(const Rule& rule) {
     list_in(nodes, "namePatterns").emplace_back(name.expression());
   }
   if (nodes.empty()) nodes["all"] = true;
-  if (rule.pick) map_in(nodes, "pick")["count"] = rule.pick->count.number;
+  if (rule.pick) object_at(nodes, "pick")["count"] = rule.pick->count.number;
   return nodes;
 }
 
 void write_mark(const MarkSpec& mark, json::object& spec) {
   const bool removes = mark.action == Action::kRemove;
-  json::object& section = map_in(spec, removes                       ? "remove"
-                                       : mark.action == Action::kSet ? "set"
-                                                                     : "setIfAbsent");
+  json::object& section = object_at(spec, removes                       ? "remove"
+                                          : mark.action == Action::kSet ? "set"
+                                                                        : "setIfAbsent");
   const std::string plural = cat(to_string(mark.kind), "s");
   const std::string key = to_string(mark.key), value = to_string(mark.value);
   if (mark.kind == MarkKind::kTaint) {
@@ -60,7 +56,7 @@ void write_mark(const MarkSpec& mark, json::object& spec) {
   } else if (removes) {
     list_in(section, plural).emplace_back(key);
   } else {
-    map_in(section, plural)[key] = value;
+    object_at(section, plural)[key] = value;
   }
 }
 
@@ -70,7 +66,7 @@ json::object write_node_rule(std::string_view name, const Rule& rule) {
   json::object spec{{"nodes", write_nodes(rule)}};
   const When when = rule.when.value_or(When());
   for (const TaintTest& test : when.taints) {
-    list_in(map_in(spec, "when"), "taints").push_back(json::object{{"key", test.key.view()}});
+    list_in(object_at(spec, "when"), "taints").push_back(json::object{{"key", test.key.view()}});
   }
   for (const MarkSpec& mark : rule.marks) write_mark(mark, spec);
   if (rule.cordon) spec["cordon"] = true;

@@ -1,7 +1,6 @@
 // What the JSON and protobuf readers share, so that they give equal values.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -12,13 +11,6 @@
 namespace nodemark::kube {
 
 inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
-
-// The texts of status.nodeInfo, in the order of their protobuf numbers.
-inline constexpr std::array<std::string_view, 10> kNodeInfoNames{
-    "machineID",      "systemUUID",       "bootID",
-    "kernelVersion",  "osImage",          "containerRuntimeVersion",
-    "kubeletVersion", "kubeProxyVersion", "operatingSystem",
-    "architecture"};
 
 // 0 unless it is a number.
 std::uint64_t version_number(std::string_view resource_version);

@@ -15,11 +15,6 @@ namespace {
 // The server takes exactly six fractional digits.
 std::string micro_time() { return format_time(wall_now(), 6); }
 
-json::object& object_at(json::object& parent, std::string_view key) {
-  json::value& member = parent[key];
-  return member.is_object() ? member.get_object() : member.emplace_object();
-}
-
 }  // namespace
 
 struct Election::State {

@@ -76,6 +76,26 @@ Task<Reply<std::vector<Pod>>> list_pods(Api& api, Collection pods,
   return gather(api, std::move(pods), decode_pod, std::move(wanted));
 }
 
+Task<Reply<std::vector<Pod>>> list_pods_on(Api& api, const std::set<Atom>& nodes,
+                                           const std::function<bool(const Pod&)>& wanted) {
+  constexpr std::size_t kListsAtOnce = 8;
+  std::vector<Collection> lists;
+  if (nodes.size() > kMostNodeLists) {
+    lists.push_back(all_pods());
+  } else {
+    std::ranges::transform(nodes, std::back_inserter(lists), pods_on);
+  }
+  Reply<std::vector<Pod>> pods;
+  const std::function<Task<>(std::size_t)> list_one = [&](std::size_t index) -> Task<> {
+    if (!pods) co_return;
+    Reply<std::vector<Pod>> listed = co_await list_pods(api, lists[index], wanted);
+    if (!listed) pods = pass_on(listed);
+    if (pods) std::ranges::move(*listed, std::back_inserter(*pods));
+  };
+  co_await in_parallel(lists.size(), kListsAtOnce, list_one);
+  co_return pods;
+}
+
 Task<Reply<Pod>> get_pod(Api& api, ObjectName id) {
   const Call call{.path = path_of(id), .accept = kProtobuf};
   const Reply<std::string> body = co_await api.call(call);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "model/workload.h"
 
 namespace nodemark::kube {
+
+// For more nodes than this, one pass over all the cluster's pods is cheaper than a list each.
+inline constexpr std::size_t kMostNodeLists = 64;
 
 Collection all_pods();
 Collection pods_on(const Atom& node);
@@ -20,6 +24,9 @@ Collection all_daemon_sets();  // JSON.
 // The pods that `wanted` accepts; all of them if it is empty.
 Task<Reply<std::vector<Pod>>> list_pods(Api& api, Collection pods,
                                         std::function<bool(const Pod&)> wanted = {});
+// The same for the pods on these nodes, in no order. `wanted` may be shown other nodes' pods too.
+Task<Reply<std::vector<Pod>>> list_pods_on(Api& api, const std::set<Atom>& nodes,
+                                           const std::function<bool(const Pod&)>& wanted);
 Task<Reply<Pod>> get_pod(Api& api, ObjectName id);
 Task<Reply<std::vector<DaemonSet>>> list_daemon_sets(Api& api);
 Task<Reply<std::vector<Budget>>> list_budgets(Api& api);

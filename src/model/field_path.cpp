@@ -16,12 +16,6 @@ constexpr std::array<std::string_view, 7> kPrefixes{
     "metadata.name",    "metadata.labels", "metadata.annotations", "spec.providerID",
     "status.nodeInfo.", "status.capacity", "status.allocatable"};
 
-constexpr std::string_view kInfoFields[] = {"machineID",       "systemUUID",
-                                            "bootID",          "kernelVersion",
-                                            "osImage",         "containerRuntimeVersion",
-                                            "kubeletVersion",  "kubeProxyVersion",
-                                            "operatingSystem", "architecture"};
-
 // The key of "['key']", in either kind of quotes.
 std::optional<std::string_view> subscript(std::string_view text) {
   const bool quoted = (text.starts_with("['") && text.ends_with("']")) ||
@@ -40,8 +34,8 @@ Result<FieldPath> FieldPath::parse(std::string_view text) {
     if (field == Field::kName || field == Field::kProviderId) {
       if (rest.empty()) return FieldPath{field};
     } else if (field == Field::kInfo) {
-      if (std::ranges::count(kInfoFields, rest) > 0) return FieldPath{field, rest};
-      return fail(cat(quote(rest), " is not in status.nodeInfo: use ", join(kInfoFields, ", ")));
+      if (std::ranges::count(kNodeInfoNames, rest) > 0) return FieldPath{field, rest};
+      return fail(cat(quote(rest), " is not in status.nodeInfo: use ", join(kNodeInfoNames, ", ")));
     } else if (const auto key = subscript(rest)) {
       const auto kind = field == Field::kAnnotation ? MarkKind::kAnnotation : MarkKind::kLabel;
       if (const Result<> valid = check_key(kind, *key); !valid) return pass_on(valid);

@@ -8,15 +8,17 @@
 namespace nodemark {
 namespace {
 
-constexpr std::string_view kManagedTaints[] = {"node.kubernetes.io/not-ready",
-                                               "node.kubernetes.io/unreachable",
-                                               "node.kubernetes.io/unschedulable",
-                                               "node.kubernetes.io/memory-pressure",
-                                               "node.kubernetes.io/disk-pressure",
-                                               "node.kubernetes.io/pid-pressure",
-                                               "node.kubernetes.io/network-unavailable",
-                                               "node.cloudprovider.kubernetes.io/uninitialized",
-                                               "node.cloudprovider.kubernetes.io/shutdown"};
+constexpr std::pair<std::string_view, std::string_view> kBuiltInTaints[] = {
+    {"node.kubernetes.io/not-ready", "the node is not Ready"},
+    {"node.kubernetes.io/unreachable", "the node has stopped reporting"},
+    {"node.kubernetes.io/unschedulable", "the node is cordoned"},
+    {"node.kubernetes.io/memory-pressure", "the node is short of memory"},
+    {"node.kubernetes.io/disk-pressure", "the node is short of disk space"},
+    {"node.kubernetes.io/pid-pressure", "the node is short of process IDs"},
+    {"node.kubernetes.io/network-unavailable", "the node's network is not set up"},
+    {"node.kubernetes.io/out-of-service", "the node was declared dead"},
+    {"node.cloudprovider.kubernetes.io/uninitialized", "the cloud has yet to initialise the node"},
+    {"node.cloudprovider.kubernetes.io/shutdown", "the machine is shut down"}};
 
 constexpr std::string_view kKubeletLabels[] = {"kubernetes.io/hostname",
                                                "kubernetes.io/os",
@@ -90,13 +92,26 @@ Result<> check_value(MarkKind kind, std::string_view value) {
   return fail(cat(quote(value), " is not a valid ", to_string(kind), " value: use ", kNameRule));
 }
 
+bool annotations_fit(const StringMap& annotations) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : annotations) bytes += key.view().size() + value.view().size();
+  return bytes <= kAnnotationBytes;
+}
+
+std::optional<std::string_view> built_in_meaning(std::string_view taint_key) {
+  for (const auto& [key, meaning] : kBuiltInTaints) {
+    if (key == taint_key) return meaning;
+  }
+  return std::nullopt;
+}
+
 Result<> check_not_reserved(MarkKind kind, std::string_view key) {
   std::string_view cause;
-  if (kind == MarkKind::kTaint && among(kManagedTaints, key)) {
-    cause = "Kubernetes manages this taint";
-  } else if (kind == MarkKind::kTaint && key == "node.kubernetes.io/out-of-service") {
+  if (kind == MarkKind::kTaint && key == "node.kubernetes.io/out-of-service") {
     cause =
         "this taint detaches volumes by force, which corrupts data on a machine that is running";
+  } else if (kind == MarkKind::kTaint && built_in_meaning(key)) {
+    cause = "Kubernetes manages this taint";
   } else if (kind == MarkKind::kLabel && among(kKubeletLabels, key)) {
     cause = "the kubelet sets this label, and would set it again";
   } else if (kind == MarkKind::kAnnotation && to_lower(key).starts_with("nodemark.io/") &&

@@ -11,11 +11,14 @@ namespace nodemark {
 inline const Atom kLedgerAnnotation = "nodemark.io/ledger";
 inline const Atom kNoticesAnnotation = "nodemark.io/notices";
 inline const Atom kDrainedAnnotation = "nodemark.io/drained";
+inline const Atom kNotReadyTaint = "node.kubernetes.io/not-ready";
+inline const Atom kUnreachableTaint = "node.kubernetes.io/unreachable";
 inline const Atom kUnschedulableTaint = "node.kubernetes.io/unschedulable";
 inline const Atom kUninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized";
 
 // The API server's limit on all the annotation keys and values of one object.
 inline constexpr std::size_t kAnnotationBytes = 262144;
+bool annotations_fit(const StringMap& annotations);
 
 // The API server's own checks. Each error quotes the text and says what is allowed.
 Result<> check_key(MarkKind kind, std::string_view key);
@@ -25,6 +28,9 @@ bool is_dns_subdomain(std::string_view text);
 
 // Refuses the keys that Kubernetes or nodemark itself manages.
 Result<> check_not_reserved(MarkKind kind, std::string_view key);
+
+// What the taint tells of a node, if Kubernetes defines it.
+std::optional<std::string_view> built_in_meaning(std::string_view taint_key);
 
 // Whether the label grants trust, so that no value chosen by a node may lead to it.
 bool is_privileged_label(std::string_view key);

@@ -32,11 +32,6 @@ constexpr std::pair<const char*, std::optional<Time> Progress::*> kTimes[] = {
     {"evictingSince", &Progress::evicting_since},
     {"gatedSince", &Progress::gated_since}};
 
-json::object& section(json::object& root, std::string_view name) {
-  json::value& value = root[name];
-  return value.is_object() ? value.get_object() : value.emplace_object();
-}
-
 void encode(const Holding& holding, json::object& out) {
   if (holding.was) out["was"] = holding.was->view();
   if (holding.was_added) out["wasAdded"] = format_time(*holding.was_added);
@@ -190,10 +185,10 @@ std::string encode_ledger(const Ledger& ledger) {
   root["v"] = kVersion;
   if (!ledger.uid.empty()) root["uid"] = ledger.uid.view();
   for (const auto& [key, holding] : ledger.marks) {
-    encode(holding, section(section(root, to_string(key.kind)), to_string(key)));
+    encode(holding, object_at(object_at(root, to_string(key.kind)), to_string(key)));
   }
   for (const auto& [source, state] : ledger.progress) {
-    encode(state, section(section(root, "rules"), source));
+    encode(state, object_at(object_at(root, "rules"), source));
   }
   return json::serialize(root);
 }

@@ -35,6 +35,8 @@ std::string describe(const MarkKey& key) {
   return key.kind == MarkKind::kCordon ? "cordon" : cat(to_string(key.kind), " ", to_string(key));
 }
 
+std::string shown(const MarkValue& value) { return value ? quote(*value) : "absent"; }
+
 MarkValue get_mark(const Node& node, const MarkKey& key) {
   if (key.kind == MarkKind::kLabel) return node.labels.get(key.name);
   if (key.kind == MarkKind::kAnnotation) return node.annotations.get(key.name);

@@ -40,6 +40,9 @@ std::string describe(const MarkKey& key);
 // Absent when the node lacks the mark. A cordon's value is "true".
 using MarkValue = std::optional<Atom>;
 
+// For a message: in quotes, or "absent".
+std::string shown(const MarkValue& value);
+
 MarkValue get_mark(const Node& node, const MarkKey& key);
 // A new taint goes last. One whose value changes keeps its place and loses its timeAdded.
 void set_mark(Node& node, const MarkKey& key, const MarkValue& value);

@@ -2,6 +2,7 @@
 // Nodes that differ only by a heartbeat differ only in `version`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -25,6 +26,13 @@ struct Condition {
   Time since;  // lastTransitionTime; the epoch if unset.
   bool operator==(const Condition&) const = default;
 };
+
+// The texts of status.nodeInfo, in the order of their protobuf numbers.
+inline constexpr std::array<std::string_view, 10> kNodeInfoNames{
+    "machineID",      "systemUUID",       "bootID",
+    "kernelVersion",  "osImage",          "containerRuntimeVersion",
+    "kubeletVersion", "kubeProxyVersion", "operatingSystem",
+    "architecture"};
 
 struct Node {
   Atom name, uid;             // A node that is still registering has no uid.

@@ -18,6 +18,8 @@ struct Amount {
   std::int64_t number = 0;
   bool percent = false;
 
+  // "3" or "10%".
+  static Result<Amount> parse(std::string_view text);
   // Rounded up.
   std::size_t of(std::size_t total) const {
     const auto size = static_cast<std::size_t>(number);

@@ -65,4 +65,13 @@ std::string to_string(const Requirement& requirement) {
              requirement.values.empty() ? "" : cat(" [", join(requirement.values, ", "), "]"));
 }
 
+void for_each_path(const NodeSelector& selector,
+                   const std::function<void(const FieldPath&)>& visit) {
+  for (const auto& [key, value] : selector.labels) visit(FieldPath::label(key));
+  if (!selector.terms) return;
+  for (const Term& term : *selector.terms) {
+    for (const Requirement& requirement : term) visit(requirement.path);
+  }
+}
+
 }  // namespace nodemark

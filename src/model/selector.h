@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -54,5 +55,9 @@ struct NodeSelector {
   std::optional<std::vector<Term>> terms;  // Any one. An empty list matches nothing.
   std::vector<Pattern> names;              // Any one. An empty list is not given.
 };
+
+// Calls `visit` with each field that the selector reads.
+void for_each_path(const NodeSelector& selector,
+                   const std::function<void(const FieldPath&)>& visit);
 
 }  // namespace nodemark

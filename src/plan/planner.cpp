@@ -155,12 +155,7 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
   return plan;
 }
 
-bool annotations_fit(const NodePlan& plan) {
-  std::size_t bytes = 0;
-  for (const auto& [key, value] : plan.after.annotations)
-    bytes += key.view().size() + value.view().size();
-  return !plan.writes || bytes <= kAnnotationBytes;
-}
+bool fits(const NodePlan& plan) { return !plan.writes || annotations_fit(plan.after.annotations); }
 
 // The server would refuse all of `full`, so its annotations give way to its other marks.
 NodePlan plan_within_limit(const NodePlan& full, const Ledger& stored, const RuleSet& rules,
@@ -176,7 +171,7 @@ NodePlan plan_within_limit(const NodePlan& full, const Ledger& stored, const Rul
   }
   situation.withheld = withheld;
   NodePlan plan = plan_with(stored, rules, node, situation);
-  if (!annotations_fit(plan)) {
+  if (!fits(plan)) {
     return plan_without_ledger(cat("there is no room for the ledger: ", kCause),
                                plan_with({}, rules, node, situation), rules, node, situation);
   }
@@ -196,7 +191,7 @@ NodePlan plan_node(const RuleSet& rules, const Node& node, const Situation& situ
         plan_with({}, rules, node, situation), rules, node, situation);
   }
   NodePlan plan = plan_with(*stored, rules, node, situation);
-  if (annotations_fit(plan)) return plan;
+  if (fits(plan)) return plan;
   return plan_within_limit(plan, *stored, rules, node, situation);
 }
 

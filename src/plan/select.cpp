@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/mark.h"
 
 namespace nodemark {
 namespace {
@@ -64,8 +65,6 @@ bool name_matches(const NodeSelector& selector, const Node& node) {
          });
 }
 
-std::string shown(const std::optional<Atom>& value) { return value ? quote(*value) : "absent"; }
-
 }  // namespace
 
 bool matches(const NodeSelector& selector, const Node& node) {
@@ -90,15 +89,6 @@ std::optional<std::string> why_no_match(const NodeSelector& selector, const Node
   }
   if (!name_matches(selector, node)) return "the node's name fits none of its patterns";
   return std::nullopt;
-}
-
-void for_each_path(const NodeSelector& selector,
-                   const std::function<void(const FieldPath&)>& visit) {
-  for (const auto& [key, value] : selector.labels) visit(FieldPath::label(key));
-  if (!selector.terms) return;
-  for (const Term& term : *selector.terms) {
-    for (const Requirement& requirement : term) visit(requirement.path);
-  }
 }
 
 bool protects(const Budget& budget, const Pod& pod) {

@@ -13,10 +13,6 @@ bool matches(const NodeSelector& selector, const Node& node);
 // For a person: the first thing that the node fails. Absent if it matches.
 std::optional<std::string> why_no_match(const NodeSelector& selector, const Node& node);
 
-// Calls `visit` with each field that the selector reads.
-void for_each_path(const NodeSelector& selector,
-                   const std::function<void(const FieldPath&)>& visit);
-
 bool protects(const Budget& budget, const Pod& pod);
 bool owns(const ObjectName& daemon_set, const Pod& pod);
 

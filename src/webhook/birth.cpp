@@ -38,16 +38,14 @@ Result<> check_labels(const StringMap& before, const StringMap& after) {
 }
 
 Result<> check_annotations(const StringMap& before, const StringMap& after) {
-  std::size_t bytes = 0;
   for (const auto& [key, value] : after) {
-    bytes += key.view().size() + value.view().size();
     if (before.get(key) == value) continue;
     if (std::ranges::count(parsed_annotations(), key, &MarkKey::name) > 0) {
       return fail(cat("the API server may refuse the value of ", quote(key)));
     }
     if (Result<> valid = check_mark(MarkKind::kAnnotation, key, value); !valid) return valid;
   }
-  if (bytes > kAnnotationBytes) return fail("the annotations would be larger than 256 KiB");
+  if (!annotations_fit(after)) return fail("the annotations would be larger than 256 KiB");
   return {};
 }
 

@@ -69,8 +69,7 @@ Task<kube::Reply<KeyRing>> Keeper::renew_secret() {
   ring = ring.renewed(registration_.server_name(), serving_, settled(ring), wall_now());
   json::value wanted = *stored;
   if (wanted.is_null()) wanted = new_object("v1", "Secret", registration_.name);
-  json::value& data = wanted.as_object()["data"];
-  ring.write(data.is_object() ? data.get_object() : data.emplace_object());
+  ring.write(object_at(wanted.as_object(), "data"));
   const kube::Reply<> written = co_await write(secrets(), *stored, wanted);
   if (!written) co_return pass_on(written);
   co_return ring;

@@ -1,0 +1,14 @@
+#include "model/rule.h"
+
+#include "base/text.h"
+
+namespace nodemark {
+
+Result<Amount> Amount::parse(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const auto number = parse_integer(text.substr(0, text.size() - (percent ? 1 : 0))).value_or(-1);
+  if (number >= 0 && (!percent || number <= 100)) return Amount{number, percent};
+  return fail(cat(quote(text), " is neither a number of nodes nor a percentage"));
+}
+
+}  // namespace nodemark
