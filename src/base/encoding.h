@@ -7,7 +7,7 @@
 namespace nodemark {
 
 std::string base64_encode(std::string_view bytes);
-// Passes over white space. Empty if the text is not base64.
+// Passes over white space. Absent if the text is not base64.
 std::optional<std::string> base64_decode(std::string_view text);
 std::string hex_encode(std::string_view bytes);
 

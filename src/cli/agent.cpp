@@ -4,10 +4,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/findings.h"
 #include "cli/notice_flags.h"
 #include "cli/pass.h"
-#include "control/controller.h"
 #include "control/notices/service.h"
 #include "formats/labeltainter.h"
 #include "kube/nodes.h"
@@ -88,10 +86,12 @@ Task<int> run_once(Loop& loop, NoticeService& notices, const Atom& node, Duratio
   const Result<> asked = co_await notices.first_answers(std::min<Duration>(timeout, 10s));
   if (!asked) co_return report_error(asked.error().message);
   const std::function<void(const PassState&)> quiet;
-  const Result<PassState> pass = co_await run_one_pass(loop, timeout, quiet);
+  const kube::Reply<PassState> pass = co_await run_one_pass(loop, timeout, quiet);
   co_await notices.stop();
   if (!pass) {
-    const bool about_pods = pass.error().message.find("\"pods") != std::string::npos;
+    // The server names the resource only in its message.
+    const bool about_pods =
+        pass.error().code == 403 && pass.error().message.find("\"pods") != std::string::npos;
     co_return report_error(
         cat(pass.error().message, about_pods ? "\nA NoExecute taint first evicts pods within their "
                                                "budgets; --ignore-budgets writes it at once."

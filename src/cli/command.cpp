@@ -1,16 +1,19 @@
 #include "cli/command.h"
 
-#include <cstdio>
-
 #include "base/text.h"
+#include "cli/terminal.h"
 
 namespace nodemark::cli {
 
 int report_error(std::string_view message, int status) {
   std::string text = "error:";
   for (const std::string_view line : split(message, '\n')) text += cat(" ", printable(line), "\n");
-  std::fputs(text.c_str(), stderr);
+  print(text, stderr);
   return status;
+}
+
+void report_warning(std::string_view message) {
+  print(cat("warning: ", printable(message), "\n"), stderr);
 }
 
 }  // namespace nodemark::cli

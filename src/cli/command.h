@@ -51,5 +51,6 @@ struct Command {
 
 // Prints the message on standard error, for a command to return `status`.
 int report_error(std::string_view message, int status = kExitFailure);
+void report_warning(std::string_view message);
 
 }  // namespace nodemark::cli

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/explanations.h"
-#include "cli/findings.h"
 #include "cli/terminal.h"
 #include "control/stored_rules.h"
 #include "kube/nodes.h"

@@ -7,10 +7,6 @@
 
 namespace nodemark::cli {
 
-void report_warning(std::string_view message) {
-  print(cat("warning: ", printable(message), "\n"), stderr);
-}
-
 void print_objects(std::span<const json::value> objects) {
   std::string_view separator;
   for (const json::value& object : objects) {

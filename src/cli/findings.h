@@ -11,6 +11,4 @@ bool report_findings(const Findings& findings);
 // As YAML documents on standard output.
 void print_objects(std::span<const json::value> objects);
 
-void report_warning(std::string_view message);
-
 }  // namespace nodemark::cli

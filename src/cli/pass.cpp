@@ -3,9 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/findings.h"
 #include "cli/terminal.h"
-#include "control/controller.h"
 #include "kube/nodes.h"
 
 namespace nodemark::cli {
@@ -52,7 +50,7 @@ Task<int> run_pass(kube::Api& api, RuleSet rules, bool braked, Duration timeout)
     most_left = std::max({most_left, state.nodes_left, changed.size()});
     if (on_terminal) log::set_status_line(progress_bar(state, most_left));
   };
-  const Result<PassState> pass = co_await run_one_pass(loop, timeout, progress);
+  const kube::Reply<PassState> pass = co_await run_one_pass(loop, timeout, progress);
   log::set_status_line({});
   co_await events.flush(1s);
   if (!pass) co_return report_error(pass.error().message);

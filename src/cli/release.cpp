@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/findings.h"
 #include "cli/pass.h"
 #include "cli/terminal.h"
 #include "control/presence.h"

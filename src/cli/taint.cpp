@@ -4,7 +4,6 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/findings.h"
 #include "cli/plan_output.h"
 #include "cli/taint_consent.h"
 #include "control/stored_rules.h"

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
-#include "cli/findings.h"
+#include "cli/command.h"
 #include "cli/terminal.h"
 #include "kube/pods.h"
 #include "plan/select.h"

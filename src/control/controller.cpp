@@ -1,11 +1,6 @@
 #include "control/controller.h"
 
-#include <unistd.h>
-
-#include <climits>
-
 #include "base/metrics.h"
-#include "base/system.h"
 #include "base/text.h"
 #include "kube/nodes.h"
 
@@ -15,12 +10,6 @@ namespace {
 metrics::Gauge leader("nodemark_leader", "1 on the replica that writes.");
 
 }  // namespace
-
-ObjectName own_pod(const kube::Api& api) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), HOST_NAME_MAX);
-  return {api.default_namespace(), environment_variable("POD_NAME").value_or(host.data())};
-}
 
 Controller::Controller(kube::Api& api, ControllerOptions options)
     : events_(api, own_pod(api).name.str()),

@@ -13,9 +13,6 @@
 
 namespace nodemark {
 
-// This process, from POD_NAMESPACE and POD_NAME or else the host's name.
-ObjectName own_pod(const kube::Api& api);
-
 struct ControllerOptions {
   bool leader_elect = false;
   std::vector<std::string> nodelabeler_namespaces;

@@ -12,7 +12,8 @@
 namespace nodemark {
 namespace {
 
-// Requests under way across all nodes. An urgent job waits for none of them.
+// Requests under way across all nodes. An urgent job waits for no list, and has four times the
+// removals.
 constexpr std::size_t kMostLists = 8, kMostRemovals = 24;
 
 metrics::Counter evictions("nodemark_evictions_total",

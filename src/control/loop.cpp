@@ -1,8 +1,13 @@
 // The loop's inputs, and what it shows of itself.
 #include "control/loop.h"
 
+#include <unistd.h>
+
+#include <climits>
+
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/system.h"
 #include "control/probes.h"
 #include "kube/protobuf.h"
 
@@ -19,6 +24,12 @@ metrics::Gauge evicting_nodes("nodemark_evicting_nodes", "Nodes whose pods are b
 metrics::Gauge pods_waiting("nodemark_evicting_pods", "Pods that have yet to leave those nodes.");
 
 }  // namespace
+
+ObjectName own_pod(const kube::Api& api) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return {api.default_namespace(), environment_variable("POD_NAME").value_or(host.data())};
+}
 
 Loop::Loop(kube::Api& api, kube::EventRecorder& events, LoopOptions options)
     : api_(api),

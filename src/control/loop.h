@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "control/alarms.h"
 #include "control/daemon_set_cache.h"
 #include "control/evictor.h"
 #include "control/governor.h"
@@ -20,6 +21,9 @@
 #include "kube/watch.h"
 
 namespace nodemark {
+
+// This process, from POD_NAMESPACE and POD_NAME or else the host's name.
+ObjectName own_pod(const kube::Api& api);
 
 struct LoopOptions {
   kube::Collection nodes;

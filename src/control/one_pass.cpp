@@ -44,9 +44,9 @@ bool PassState::finished() const {
   });
 }
 
-Task<Result<PassState>> run_one_pass(Loop& loop, std::optional<Duration> timeout,
-                                     const std::function<void(const PassState&)>& progress) {
-  Result<PassState> outcome;
+Task<kube::Reply<PassState>> run_one_pass(Loop& loop, Duration timeout,
+                                          const std::function<void(const PassState&)>& progress) {
+  kube::Reply<PassState> outcome;
   bool over = false;
   Signal ended;
   loop.on_round = [&](Fleet fleet) {
@@ -61,12 +61,12 @@ Task<Result<PassState>> run_one_pass(Loop& loop, std::optional<Duration> timeout
     constexpr int kMostEarlyFailures = 3;
     const bool hopeless = failure.code == 401 || failure.code == 403;
     if (over || (!hopeless && (loop.listed() || ++failures < kMostEarlyFailures))) return;
-    outcome = fail(failure.message);
+    outcome = tl::unexpected(failure);
     over = true;
     ended.notify_all();
   };
   const SteadyTime began = steady_now();
-  while (!over && (!timeout || steady_now() < began + *timeout)) {
+  while (!over && steady_now() < began + timeout) {
     co_await ended.wait_for(100ms);
     loop.ask_for_round();  // Pods leave without any node's report changing.
   }

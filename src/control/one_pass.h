@@ -21,7 +21,7 @@ struct PassState {
 
 // Fails at once if the nodes cannot be listed or a permission is missing. The loop writes nothing
 // more afterwards.
-Task<Result<PassState>> run_one_pass(Loop& loop, std::optional<Duration> timeout,
-                                     const std::function<void(const PassState&)>& progress);
+Task<kube::Reply<PassState>> run_one_pass(Loop& loop, Duration timeout,
+                                          const std::function<void(const PassState&)>& progress);
 
 }  // namespace nodemark

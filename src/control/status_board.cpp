@@ -26,6 +26,13 @@ metrics::Gauge held_notices("nodemark_notices_held", "1 while the brake holds no
 metrics::Gauge unreadable_ledgers("nodemark_unreadable_ledgers",
                                   "Nodes whose ledger is damaged or of a newer version.");
 
+void clear_gauges() {
+  for (metrics::Gauge* gauge : {&rule_state, &matched_nodes, &synced_nodes, &gated_nodes,
+                                &held_releases, &held_notices, &unreadable_ledgers}) {
+    gauge->clear();
+  }
+}
+
 std::string describe(const std::vector<Problem>& problems) {
   std::vector<std::string> lines;
   lines.reserve(problems.size());
@@ -81,10 +88,7 @@ StatusBoard::StatusBoard(kube::Api& api, kube::EventRecorder& events, Loop& loop
 void StatusBoard::clear() {
   wanted_.clear();
   held_.clear();
-  for (metrics::Gauge* gauge : {&rule_state, &matched_nodes, &synced_nodes, &gated_nodes,
-                                &held_releases, &held_notices, &unreadable_ledgers}) {
-    gauge->clear();
-  }
+  clear_gauges();
 }
 
 void StatusBoard::update(Fleet fleet) {
@@ -96,8 +100,7 @@ void StatusBoard::update(Fleet fleet) {
   book_.note_claimants(claimants);
 
   std::map<Atom, Posting> earlier = std::exchange(wanted_, {});
-  std::map<Atom, std::string> said = std::exchange(held_, {});
-  clear();
+  clear_gauges();
   for (const auto& [source, stored] : book_.rules()) {
     const Tally& counts = tallies[source];
     const RuleStatus status = status_of(stored, loop_, counts);
@@ -107,7 +110,6 @@ void StatusBoard::update(Fleet fleet) {
     synced_nodes.set(static_cast<double>(status.synced), {{"rule", source}});
     if (stored.compiled.rule.gate) gated_nodes.set(double(counts.gated.count), {{"rule", source}});
   }
-  held_ = std::move(said);
   note_releases(tallies);
   unreadable_ledgers.set(double(tallies[Atom()].found(Concern::Kind::kBlocked).count));
   dirty_ = true;

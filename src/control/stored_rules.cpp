@@ -8,6 +8,9 @@
 
 namespace nodemark {
 
+// A controller's status begins with it if the rule is outside the namespaces that it reads.
+constexpr const char* kNamespaceField = "metadata.namespace";
+
 std::optional<RuleAddress> RuleAddress::of(const Atom& source) {
   const std::vector<std::string_view> parts = split(source, '/');
   for (const RuleKind* kind : kRuleKinds) {
@@ -65,7 +68,7 @@ StoredRule read_stored_rule(const RuleKind& kind, JsonView object,
                     read_posted_status(object)};
   if (kind.namespaced && std::ranges::count(namespaces, stored.address.id.ns.view()) == 0) {
     stored.compiled.problems = {
-        {"metadata.namespace",
+        {kNamespaceField,
          cat("a NodeLabeler acts on every node, so it is read only from ", join(namespaces, ", "),
              "; move it, or add ", stored.address.id.ns, " to --nodelabeler-namespaces")}};
   }
@@ -75,7 +78,7 @@ StoredRule read_stored_rule(const RuleKind& kind, JsonView object,
 void StoredRules::add(const RuleKind& kind, JsonView object, const std::string& own_namespace) {
   std::vector<std::string> namespaces = default_nodelabeler_namespaces(own_namespace);
   const std::optional<PostedStatus> posted = read_posted_status(object);
-  if (posted && !posted->status.message.starts_with("metadata.namespace:")) {
+  if (posted && !posted->status.message.starts_with(kNamespaceField)) {
     namespaces.push_back(object["metadata"]["namespace"].string());
   }
   rules.push_back(read_stored_rule(kind, object, namespaces));

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <set>
 #include <unordered_map>
 
 #include "base/clock.h"
@@ -50,18 +49,5 @@ class WorkQueue {
 // unless a fleet-wide change is all that there is to do, and too short to leave connections idle.
 std::chrono::nanoseconds rest_after_write(std::chrono::nanoseconds latency, const WorkQueue& queue,
                                           bool evicting);
-
-// At most one alarm for each name.
-class Alarms {
- public:
-  void set(const Atom& name, std::optional<Time> time);
-  std::optional<Time> next() const;
-  // Removes and returns one that is due.
-  std::optional<Atom> take_due(Time now);
-
- private:
-  std::unordered_map<Atom, Time> by_name_;
-  std::set<std::pair<Time, Atom>> by_time_;
-};
 
 }  // namespace nodemark

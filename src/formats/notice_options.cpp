@@ -88,7 +88,7 @@ constexpr NoticeOption kOptions[] = {
     {"KUBERNETES_EVENTS_EXTRA_ANNOTATIONS", "--kubernetes-events-extra-annotations", "K=V,...",
      kBoth, "Annotations for those Events"},
     {"JSON_LOGGING", "--json-logging", "", kGeneral, "As --log-format json, or text if false"},
-    {"LOG_LEVEL", "--log-level", "LEVEL", kGeneral, "debug, info or error (info)"},
+    {"LOG_LEVEL", "--log-level", "LEVEL", kGeneral, "debug, info, warning or error (info)"},
 
     {"ENABLE_OUT_OF_SERVICE_TAINT", "--enable-out-of-service-taint", "", kBoth,
      "on a machine that still runs, that taint can corrupt volumes", "false"},

@@ -18,8 +18,8 @@ struct NoticeOption {
     kGeneral  // To both, and is common enough not to show that notices are wanted.
   };
 
-  std::string_view variable;    // Empty if it is only a flag.
-  std::string_view flag;        // Empty if it is only a variable.
+  std::string_view variable;  // Empty if it is only a flag.
+  std::string_view flag;
   std::string_view value_name;  // Empty for a switch.
   Scope scope = Scope::kBoth;
   std::string_view help;  // Of one that is not supported: why not.

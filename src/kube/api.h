@@ -32,10 +32,9 @@ struct Call {
 // A Status from the server, or the reason that there was no answer.
 struct Failure {
   struct Cause {
-    std::string reason, message, field;
+    std::string reason, message;
   };
   int code = 0;         // The HTTP status; 0 if none came.
-  std::string reason;   // Such as "NotFound".
   std::string message;  // For a person: says what to fix where that is known.
   std::vector<Cause> causes;
   std::optional<Duration> retry_after;

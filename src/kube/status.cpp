@@ -16,7 +16,7 @@ std::optional<Duration> pause_of(std::int64_t seconds) {
 
 Result<Failure> from_protobuf(std::string_view status) {
   return wire::guarded([&]() -> Result<Failure> {
-    Failure failure{.reason = cat(bytes_of(status, 4)), .message = cat(bytes_of(status, 3))};
+    Failure failure{.message = cat(bytes_of(status, 3))};
     wire::each_field(status, [&](const wire::Field& field) {
       if (field.number == 6) failure.code = static_cast<int>(field.integer);
     });
@@ -24,8 +24,7 @@ Result<Failure> from_protobuf(std::string_view status) {
       if (field.number == 5) failure.retry_after = pause_of(field.integer);
       if (field.number != 4) return;
       const std::string_view cause = field.bytes;
-      failure.causes.push_back(
-          {cat(bytes_of(cause, 1)), cat(bytes_of(cause, 2)), cat(bytes_of(cause, 3))});
+      failure.causes.push_back({cat(bytes_of(cause, 1)), cat(bytes_of(cause, 2))});
     });
     return failure;
   });
@@ -34,12 +33,10 @@ Result<Failure> from_protobuf(std::string_view status) {
 Failure from_json(JsonView status) {
   const JsonView details = status["details"];
   Failure failure{.code = static_cast<int>(status["code"].integer().value_or(0)),
-                  .reason = status["reason"].string(),
                   .message = status["message"].string(),
                   .retry_after = pause_of(details["retryAfterSeconds"].integer().value_or(0))};
   for (const JsonView cause : details["causes"].items()) {
-    failure.causes.push_back(
-        {cause["reason"].string(), cause["message"].string(), cause["field"].string()});
+    failure.causes.push_back({cause["reason"].string(), cause["message"].string()});
   }
   return failure;
 }

@@ -23,7 +23,6 @@ void count(const Node& node, const Report& report, std::unordered_map<Atom, Tall
     Tally& tally = tallies[outcome.source];
     tally.known = outcome.known;
     tally.matched += outcome.selected ? 1 : 0;
-    tally.eligible += outcome.eligible ? 1 : 0;
     tally.in_force += outcome.in_force ? 1 : 0;
     if (outcome.eligible && !outcome.has_marks) tally.unmarked.add(node.name);
     if (outcome.outstanding) {

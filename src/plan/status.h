@@ -44,7 +44,7 @@ struct NodeSample {
 };
 
 struct Tally {
-  std::size_t matched = 0, synced = 0, in_force = 0, eligible = 0;
+  std::size_t matched = 0, synced = 0, in_force = 0;
   std::size_t waiting = 0;  // For the brake.
   bool known = false;
   NodeSample outstanding, unmarked, gated;

@@ -1,6 +1,7 @@
 // The parts of the loop that need no server and no clock.
 #include <gmock/gmock.h>
 
+#include "control/alarms.h"
 #include "control/node_store.h"
 #include "control/work_queue.h"
 

@@ -110,7 +110,7 @@ TEST_F(ApiTest, AStreamsRefusalSaysWhichPermissionIsMissing) {
   answers = {{403, {}, R"({"kind": "Status", "code": 403, "reason": "Forbidden",
                            "message": "User \"me\" cannot watch resource \"nodes\""})"}};
   const Failure failure = finish(api->open({.path = "/"})).error();
-  EXPECT_EQ(failure.reason, "Forbidden");
+  EXPECT_EQ(failure.code, 403);
   EXPECT_THAT(failure.message, AllOf(HasSubstr("cannot watch"), HasSubstr("RBAC")));
   const auto stream = finish(api->open({.path = "/w"})).value();
   EXPECT_EQ(finish(stream->read(30s)).value(), "/prefix/w");
@@ -122,9 +122,8 @@ TEST(DecodeStatus, ReadsProtobufAndSurvivesAnyPrefixOfIt) {
   const Failure failure = decode_status(body);
   EXPECT_EQ(failure.code, 422);
   EXPECT_EQ(failure.message, "no");
-  EXPECT_EQ(failure.reason, "R");
   EXPECT_EQ(failure.retry_after, 7s);
-  EXPECT_THAT(failure.causes, ElementsAre(testing::FieldsAre("r", "m", "f")));
+  EXPECT_THAT(failure.causes, ElementsAre(testing::FieldsAre("r", "m")));
   for (std::size_t size = 0; size < body.size(); ++size) {
     EXPECT_EQ(decode_status(body.substr(0, size)).code, 0);
   }
