@@ -19,13 +19,13 @@ std::string number(double value) {
           std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::general, 15).ptr};
 }
 
-std::string escaped(std::string_view value) {
-  std::string out;
+void append_label(std::string& labels, std::string_view name, std::string_view value) {
+  labels.append(labels.empty() ? "" : ",").append(name).append("=\"");
   for (const char c : value) {
-    if (c == '\\' || c == '"' || c == '\n') out += '\\';
-    out += c == '\n' ? 'n' : c;
+    if (c == '\\' || c == '"' || c == '\n') labels += '\\';
+    labels += c == '\n' ? 'n' : c;
   }
-  return out;
+  labels += '"';
 }
 
 std::string sample(std::string_view name, std::string_view labels, double value) {
@@ -43,9 +43,7 @@ Metric::~Metric() { registry().erase(name_); }
 
 std::vector<double>& Metric::series(Labels labels, std::size_t size) {
   std::string key;
-  for (const auto& [name, value] : labels) {
-    key += cat(key.empty() ? "" : ",", name, "=\"", escaped(value), "\"");
-  }
+  for (const auto& [name, value] : labels) append_label(key, name, value);
   return series_.try_emplace(std::move(key), size).first->second;
 }
 
@@ -74,9 +72,9 @@ std::string render() {
         continue;
       }
       for (std::size_t i = 0; i <= bounds.size(); ++i) {
-        const std::string bound = i < bounds.size() ? number(bounds[i]) : "+Inf";
-        out += sample(cat(name, "_bucket"),
-                      cat(labels, labels.empty() ? "" : ",", "le=\"", bound, "\""), numbers[i]);
+        std::string bucket = labels;
+        append_label(bucket, "le", i < bounds.size() ? number(bounds[i]) : "+Inf");
+        out += sample(cat(name, "_bucket"), bucket, numbers[i]);
       }
       out += sample(cat(name, "_count"), labels, numbers[bounds.size()]);
       out += sample(cat(name, "_sum"), labels, numbers.back());

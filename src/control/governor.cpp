@@ -22,9 +22,10 @@ Governor::Governor(kube::Api& api, NodeStore& store, std::function<void(TrackedN
     : api_(api), store_(store), permitted_(std::move(permitted)) {}
 
 void Governor::revise_picks(const RuleSet& rules) {
-  const std::vector<Assessed> fleet = store_.fleet();
+  std::vector<Assessed> fleet;
   for (const Rule& rule : rules.rules()) {
     if (!rule.pick || rule.dry_run) continue;
+    if (fleet.empty()) fleet = store_.fleet();
     for (const PickChange& change : revise_pick(rule.source, *rule.pick, fleet)) {
       TrackedNode& tracked = *store_.find(change.node->name);
       tracked.permits[rule.source].member = change.member;

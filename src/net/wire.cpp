@@ -30,6 +30,7 @@ namespace {
 
 // A whole TLS record, and the limit of a message's head.
 constexpr std::size_t kBufferSize = std::size_t{16} << 10U;
+constexpr std::size_t kUsualHeaders = 8, kUsualHeadSize = 512;
 
 template <bool kRequest>
 class BeastParser final : public MessageReader::Parser, private http::basic_parser<kRequest> {
@@ -38,6 +39,7 @@ class BeastParser final : public MessageReader::Parser, private http::basic_pars
     this->header_limit(kBufferSize);
     this->body_limit(UINT64_MAX);
     this->skip(without_body);
+    head.headers.reserve(kUsualHeaders);
   }
 
   std::size_t feed(std::string_view bytes, error_code& error) override {
@@ -122,7 +124,13 @@ Result<std::string> serialize(const Request& request, std::string_view target_pr
   if (!is_word(request.method) || !is_word(request.target)) {
     return fail("the request's path is empty, or holds a space or a character that is not encoded");
   }
-  std::string out = cat(request.method, " ", target_prefix, request.target, " HTTP/1.1\r\n");
+  std::string out;
+  out.reserve(kUsualHeadSize + request.body.size());
+  out.append(request.method)
+      .append(" ")
+      .append(target_prefix)
+      .append(request.target)
+      .append(" HTTP/1.1\r\n");
   for (const auto& [name, value] : defaults) {
     if (!find_header(request.headers, name).empty()) continue;
     if (const Result<> added = append_header(out, name, value); !added) return pass_on(added);

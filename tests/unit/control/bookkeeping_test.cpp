@@ -36,6 +36,18 @@ TEST(WorkQueue, HoldsANameThatIsBeingWorkedOnUntilItIsDone) {
   EXPECT_TRUE(queue.idle());
 }
 
+TEST(WorkQueue, AllowsARestOnlyWhileBulkWorkIsAllThereIs) {
+  WorkQueue queue;
+  for (int i = 0; i < 50; ++i) queue.add(std::to_string(i), Lane::kBulk);
+  EXPECT_EQ(rest_after_write(8ms, queue, false), 0ms);
+  for (int i = 0; i < 500; ++i) queue.add(std::to_string(i), Lane::kBulk);
+  EXPECT_EQ(rest_after_write(8ms, queue, false), 2ms);
+  EXPECT_EQ(rest_after_write(30s, queue, false), 3ms);
+  EXPECT_EQ(rest_after_write(8ms, queue, true), 0ms);
+  queue.add("joiner", Lane::kPrompt);
+  EXPECT_EQ(rest_after_write(8ms, queue, false), 0ms);
+}
+
 TEST(Alarms, KeepOnlyTheLatestSettingOfAName) {
   Alarms alarms;
   alarms.set("a", kNoon);
