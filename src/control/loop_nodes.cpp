@@ -82,6 +82,7 @@ Loop::Assessment Loop::assess(TrackedNode& tracked) {
   Assessment assessment = plan(tracked, now);
   NodePlan& planned = assessment.plan;
   if (tracked.setbacks) {
+    if (assessment.urgent) tracked.setbacks->hurry();
     tracked.setbacks->annotate(planned, now);
     if (tracked.setbacks->empty()) tracked.setbacks.reset();
   }
@@ -144,7 +145,7 @@ Task<> Loop::work(Lane worst) {
 Task<> Loop::reconcile(Atom name) {
   TrackedNode* tracked = store_.find(name);
   if (tracked == nullptr) co_return;
-  const auto [planned, urgent] = assess(*tracked);
+  const NodePlan planned = assess(*tracked).plan;
   if (!planned.writes) co_return;
   if (options_.dry_run) {
     log_changes("dry run: would change", name, planned.changes);
@@ -163,7 +164,7 @@ Task<> Loop::reconcile(Atom name) {
     // An admission webhook may undo a write, or any part of it, and still let it succeed.
     const bool undone = written->node.version == before.version;
     if (undone) {
-      tracked->setbacks_or_new().failed("admission undoes the change", true, urgent, now);
+      tracked->setbacks_or_new().failed("admission undoes the change", true, now);
     } else if (tracked->setbacks || !planned.repairs.empty()) {
       tracked->setbacks_or_new().written(planned, now);
     }
@@ -179,7 +180,7 @@ Task<> Loop::reconcile(Atom name) {
   } else {
     const auto& [failure, refused] = std::get<WriteFailed>(result);
     log::warn("write failed", {{"node", name}, {"error", failure.message}});
-    tracked->setbacks_or_new().failed(failure.message, refused, urgent, now);
+    tracked->setbacks_or_new().failed(failure.message, refused, now);
   }
   if (written == nullptr || tracked->setbacks) reconsider(*tracked, Lane::kPrompt);
 }

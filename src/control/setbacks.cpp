@@ -13,9 +13,10 @@ constexpr Duration kPeace = 10s;  // With no repair for this long, a fight is ov
 
 }  // namespace
 
-void Setbacks::failed(std::string cause, bool refused, bool urgent, Time now) {
+void Setbacks::failed(std::string cause, bool refused, Time now) {
   ++failures_;
-  retry_at_ = now + back_off(failures_, 100ms, urgent ? 1s : refused ? 30s : 10s);
+  failed_at_ = now;
+  retry_at_ = now + back_off(failures_, 100ms, refused ? 30s : 10s);
   if (refused || failures_ >= kFailuresBeforeReport) cause_ = std::move(cause);
 }
 
@@ -54,6 +55,8 @@ void Setbacks::forgive() {
     if (!mark.forgotten_at) mark.withheld_until = {};
   }
 }
+
+void Setbacks::hurry() { retry_at_ = std::min(retry_at_, failed_at_ + 1s); }
 
 std::vector<MarkKey> Setbacks::withheld(Time now) const {
   std::vector<MarkKey> keys;

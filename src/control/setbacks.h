@@ -14,12 +14,14 @@ namespace nodemark {
 class Setbacks {
  public:
   // A whole write failed. A `refused` one is reported at once, any other once it has kept failing.
-  void failed(std::string cause, bool refused, bool urgent, Time now);
+  void failed(std::string cause, bool refused, Time now);
   // The server refuses this one change, so the others go without it.
   void refused(const Change& change, const std::string& cause, Time now);
   void written(const NodePlan& plan, Time now);
   // The rules have changed, which may be the cure.
   void forgive();
+  // The machine is about to go, so the pause after a failure is cut short, whatever failed.
+  void hurry();
 
   std::vector<MarkKey> withheld(Time now) const;
   bool may_write(Time now) const { return now >= retry_at_; }
@@ -37,7 +39,7 @@ class Setbacks {
   };
 
   int failures_ = 0;
-  Time retry_at_;
+  Time failed_at_, retry_at_;
   std::optional<std::string> cause_;
   std::map<MarkKey, Mark> marks_;
 };

@@ -118,6 +118,15 @@ TEST(Setbacks, BackOffFromAFightAndForgetIt) {
   EXPECT_TRUE(setbacks.empty());
 }
 
+TEST(Setbacks, HoldAnUrgentWriteForASecondAtMost) {
+  Setbacks setbacks;
+  for (int i = 0; i < 20; ++i) setbacks.failed("refused", true, kNoon);
+  EXPECT_FALSE(setbacks.may_write(kNoon + 29s));
+  setbacks.hurry();
+  EXPECT_FALSE(setbacks.may_write(kNoon + 500ms));
+  EXPECT_TRUE(setbacks.may_write(kNoon + 1s));
+}
+
 TEST(Setbacks, NeverHoldBackOccasionalRepairs) {
   Setbacks setbacks;
   for (Time now = kNoon; now < kNoon + 1h; now += 20s) {
