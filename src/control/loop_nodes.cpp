@@ -69,7 +69,8 @@ Loop::Assessment Loop::plan(TrackedNode& tracked, Time now) {
     noticed.emplace(node).annotations.set(kNoticesAnnotation, briefing.notices);
   }
   NodePlan planned = plan_node(rules, noticed ? *noticed : node, situation);
-  if (!notices && survey_failure_.empty() && awaits_brake(planned, held())) planned.writes = false;
+  const bool can_wait = briefing.rules.empty() && survey_failure_.empty();
+  if (can_wait && awaits_brake(planned, held())) planned.writes = false;
   planned.writes = planned.writes || noticed;
   keep_earliest(planned.replan_at, briefing.replan_at);
   const auto is_urgent = [](const Rule& rule) { return rule.disruption.urgent; };
