@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/keys.h"
+#include "model/notice.h"
 #include "plan/fallback.h"
 #include "plan/select.h"
 #include "plan/stage.h"
@@ -87,6 +88,14 @@ void add_rerecorded(const Ledger& from, const Ledger& to, std::set<Atom>& source
   }
 }
 
+// Another process's notice has no rule here to say that it is exempt from the brake.
+bool is_urgent_notice(const Atom& source, const Node& node) {
+  return is_notice_source(source) &&
+         std::ranges::any_of(
+             read_notices(node).value_or(std::vector<Notice>()),
+             [&](const Notice& notice) { return notice.urgent() && notice.source() == source; });
+}
+
 // Places and counts come from the stored ledger, so that they last until a release has landed.
 std::vector<Outcome> outcomes_of(const Staged& staged, const Ledger& stored, const RuleSet& rules,
                                  const Situation& situation) {
@@ -108,8 +117,9 @@ std::vector<Outcome> outcomes_of(const Staged& staged, const Ledger& stored, con
     outcome.source = source;
     outcome.known = find_rule(source, rules, situation) != nullptr;
     outcome.picked = state.picked || (outcome.in_force && permit.member.value_or(false));
-    outcome.counted = state.counted || permit.brake == Permit::Brake::kCounted ||
-                      (cordons && !staged.exempt.contains(source));
+    outcome.counted =
+        state.counted || permit.brake == Permit::Brake::kCounted ||
+        (cordons && !staged.exempt.contains(source) && !is_urgent_notice(source, staged.node));
     outcome.outstanding = staged.unfinished.contains(source);
     outcomes.push_back(std::move(outcome));
   }
