@@ -140,9 +140,8 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
     return missing ? std::vector{cat("node ", *node, " was not found")}
                    : std::vector<std::string>();
   });
-  Result<net::Server> server;
-  if (!arguments->listen.empty()) server = probes.serve(arguments->listen);
-  if (!server) co_return report_error(cat("--listen: ", server.error().message));
+  const auto servers = probes.serve(arguments->listen, (*notices)->nth_ports());
+  if (!servers) co_return report_error(servers.error().message);
 
   log::info("agent started", {{"version", version()}, {"node", *node}});
   co_await termination_signal();

@@ -33,7 +33,9 @@ std::vector<std::string> namespaces_of(const Arguments& arguments, const kube::A
 
 Result<> check_webhook(const webhook::Flags& flags, const NoticeSettings& notices) {
   if (notices.dry_run && flags.wanted()) {
-    return fail("a dry run cannot serve the admission webhooks, which mark nodes");
+    return fail(
+        "a dry run cannot serve the admission webhooks, which mark nodes; leave out the --webhook "
+        "flags, or set the chart's webhook.enabled=false");
   }
   // To aws-node-termination-handler the flag names a chat room, which must not be sent the Nodes.
   if (notices.queue && !flags.url.empty() && flags.listen.empty()) {
@@ -72,9 +74,8 @@ Task<int> run_controller(const Globals& globals, std::shared_ptr<Arguments> argu
   const auto admission = start_webhook(arguments->webhook, **api, controller);
   if (!admission) co_return report_error(admission.error().message);
 
-  Result<net::Server> probes;
-  if (!arguments->listen.empty()) probes = controller.probes().serve(arguments->listen);
-  if (!probes) co_return report_error(cat("--listen: ", probes.error().message));
+  const auto servers = controller.probes().serve(arguments->listen, (*notices)->nth_ports());
+  if (!servers) co_return report_error(servers.error().message);
 
   log::info("controller started", {{"version", version()}});
   co_await termination_signal();

@@ -85,15 +85,17 @@ Command notify_command() {
   nodemark notify n1 Maintenance --in 2h     Act from the controller's --maintenance-lead before
   nodemark notify n1 Maintenance --cancel    Take back what the notice set
 
-A running controller acts on the notice. It is never urgent, so budgets and the brake hold. It ends
-when it is cancelled or the node reboots.)",
+A running controller acts on the notice. It is never urgent, so budgets and the brake hold. A
+Preemption, ScaleIn or Shutdown drains at once, with or without --in, as a cloud's would. A notice
+ends when it is cancelled or the node reboots.)",
           .options =
               {{.names = "NODE", .help = "The node", .target = &arguments->node, .required = true},
                {.names = "KIND",
                 .help = "Preemption, ScaleIn, Shutdown, Maintenance, Rebalance or Pause",
                 .target = &arguments->kind,
                 .required = true},
-               {"--in", "DURATION", "When the event happens", &arguments->in},
+               {"--in", "DURATION",
+                "When the event happens. Only Maintenance and Pause wait for it", &arguments->in},
                {"--cancel", "", "End the notice", &arguments->cancel}},
           .run = [arguments](const Globals& globals) { return run_notify(globals, arguments); }};
 }

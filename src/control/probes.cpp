@@ -1,5 +1,7 @@
 #include "control/probes.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
@@ -13,32 +15,53 @@ metrics::Gauge silence_seconds("nodemark_watch_silence_seconds",
                                "Time since a watch last heard from the API server. Under 90 when "
                                "all is well.");
 
-net::Response text(int status, std::string body, const char* type = "text/plain; charset=utf-8") {
-  return {status, {{"Content-Type", type}}, std::move(body)};
+net::Response answer(const Probes& probes, std::string_view nth_path, const net::Request& request) {
+  const std::string_view path = split(request.target, '?').front();
+  if (!nth_path.empty() && path == nth_path) {
+    return {200, {{"Content-Type", "application/json"}}, R"({"health":"OK"})"};
+  }
+  if (path == "/healthz") return net::text_response(200, "ok");
+  if (path == "/readyz") {
+    std::vector<std::string> troubles;
+    for (const auto& check : probes.checks) {
+      std::ranges::transform(check(), std::back_inserter(troubles), printable);
+    }
+    return troubles.empty() ? net::text_response(200, "ok")
+                            : net::text_response(503, join(troubles, "\n"));
+  }
+  if (path != "/metrics") return net::text_response(404, "try /metrics, /healthz or /readyz");
+  build_info.set(1, {{"version", version()}});
+  for (const auto& collect : probes.collectors) collect();
+  return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics::render()};
 }
 
 }  // namespace
 
-net::Response Probes::answer(const net::Request& request) const {
-  const std::string_view path = split(request.target, '?').front();
-  if (path == "/healthz") return text(200, "ok\n");
-  if (path == "/readyz") {
-    std::string troubles;
-    for (const auto& check : checks) {
-      for (const std::string& trouble : check()) troubles += cat(printable(trouble), "\n");
+Result<std::vector<net::Server>> Probes::serve(std::string_view address,
+                                               const NthPorts& nth) const {
+  const auto listen = [&](std::string_view where, bool as_nth) {
+    return net::Server::listen(
+        where, std::bind_front(answer, std::cref(*this), as_nth ? nth.probes_path : ""));
+  };
+  std::vector<net::Server> servers;
+  bool shared = false;
+  for (const std::int64_t port : nth.ports) {
+    const std::string anywhere = cat(":", port);
+    if (port != 0 && address.ends_with(anywhere)) {
+      shared = true;
+      continue;
     }
-    return troubles.empty() ? text(200, "ok\n") : text(503, troubles);
+    const Result<net::Server> server = listen(anywhere, true);
+    if (!server) return fail(cat("port ", port, ": ", server.error().message));
+    log::info("listening on the termination handler's port", {{"port", server->port()}});
+    servers.push_back(*server);
   }
-  if (path != "/metrics") return text(404, "try /metrics, /healthz or /readyz\n");
-  build_info.set(1, {{"version", version()}});
-  for (const auto& collect : collectors) collect();
-  return text(200, metrics::render(), "text/plain; version=0.0.4; charset=utf-8");
-}
-
-Result<net::Server> Probes::serve(std::string_view address) const {
-  Result<net::Server> server = net::Server::listen(address, std::bind_front(&Probes::answer, this));
-  if (server) log::info("listening", {{"address", address}, {"port", server->port()}});
-  return server;
+  if (address.empty()) return servers;
+  const Result<net::Server> server = listen(address, shared);
+  if (!server) return fail(cat("--listen: ", server.error().message));
+  log::info("listening", {{"address", address}, {"port", server->port()}});
+  servers.push_back(*server);
+  return servers;
 }
 
 void record_silence(std::string_view resource, Duration silence) {

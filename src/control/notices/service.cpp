@@ -1,8 +1,5 @@
 #include "control/notices/service.h"
 
-#include <set>
-
-#include "base/log.h"
 #include "base/text.h"
 
 namespace nodemark {
@@ -34,7 +31,6 @@ Result<std::unique_ptr<NoticeService>> NoticeService::open(NoticeSettings given,
     if (!account) return pass_on(account);
     self->account_ = std::move(*account);
   }
-  if (const Result<> serving = self->serve_nth_ports(probes); !serving) return pass_on(serving);
 
   std::vector<Receiver> receivers{node.empty() ? Receiver::kManual : Receiver::kAgent};
   if (settings.queue) receivers.push_back(Receiver::kQueue);
@@ -60,19 +56,12 @@ Result<std::unique_ptr<NoticeService>> NoticeService::open(NoticeSettings given,
   return self;
 }
 
-Result<> NoticeService::serve_nth_ports(const Probes& probes) {
-  const auto answer = [this, &probes](const net::Request& request) -> net::Response {
-    if (split(request.target, '?').front() != settings_.probes_path) return probes.answer(request);
-    return {200, {{"Content-Type", "application/json"}}, R"({"health":"OK"})"};
-  };
-  for (const auto& port : std::set{settings_.metrics_port, settings_.probes_port}) {
-    if (!port) continue;
-    Result<net::Server> server = net::Server::listen(cat(":", *port), answer);
-    if (!server) return fail(cat("port ", *port, ": ", server.error().message));
-    log::info("listening on the termination handler's port", {{"port", server->port()}});
-    servers_.push_back(std::move(*server));
+NthPorts NoticeService::nth_ports() const {
+  NthPorts nth{.probes_path = settings_.probes_path};
+  for (const auto& port : {settings_.metrics_port, settings_.probes_port}) {
+    if (port) nth.ports.insert(*port);
   }
-  return {};
+  return nth;
 }
 
 std::vector<std::string> NoticeService::troubles() const {

@@ -22,6 +22,7 @@ class NoticeService {
                                                      kube::EventRecorder& events, Probes& probes,
                                                      const Atom& node = {});
 
+  NthPorts nth_ports() const;
   // Ends when the metadata service, if there is one, has answered on every topic.
   Task<Result<>> first_answers(Duration timeout);
   Task<> stop();
@@ -29,11 +30,9 @@ class NoticeService {
  private:
   explicit NoticeService(NoticeSettings settings) : settings_(std::move(settings)) {}
 
-  Result<> serve_nth_ports(const Probes& probes);
   std::vector<std::string> troubles() const;
 
   const NoticeSettings settings_;
-  std::vector<net::Server> servers_;
   std::unique_ptr<cloud::aws::Account> account_;
   std::unique_ptr<Herald> herald_;
   std::unique_ptr<Desk> desk_;
