@@ -47,10 +47,11 @@ bool is_ready(const Pod& pod, const Node& node, Time now, std::optional<Time>& r
   return false;
 }
 
-std::vector<std::string> unmet(const Gate& gate, const RuleSet& rules, const Node& node,
-                               const Situation& situation, std::optional<Time>& replan_at) {
-  std::vector<std::string> waits;
-  if (situation.mode == Situation::Mode::kRegistration) return {"the node to register"};
+void add_unmet(const Gate& gate, const RuleSet& rules, const Node& node, const Situation& situation,
+               ClosedGate& closed, std::optional<Time>& replan_at) {
+  std::vector<std::string>& waits = closed.waits_for;
+  if (situation.mode == Situation::Mode::kRegistration)
+    return waits.push_back("the node to register");
   // Until then the node lacks the zone and instance labels that DaemonSets select on.
   if (!gate.daemon_sets.empty() &&
       node.find_taint(kUninitializedTaint, Effect::kNoSchedule) != nullptr) {
@@ -65,6 +66,8 @@ std::vector<std::string> unmet(const Gate& gate, const RuleSet& rules, const Nod
                  return owns(id, pod) && is_ready(pod, node, situation.now, replan_at);
                })) {
       waits.push_back(cat("a Ready pod of DaemonSet ", to_string(id)));
+      if (std::ranges::none_of(situation.pods, std::bind_front(owns, id)))
+        closed.unplaced.push_back(id);
     }
   }
   for (const ConditionTest& test : gate.conditions) {
@@ -72,27 +75,64 @@ std::vector<std::string> unmet(const Gate& gate, const RuleSet& rules, const Nod
       waits.push_back(cat("condition ", test.type, "=", test.status));
     }
   }
-  return waits;
+}
+
+// For a person: that the DaemonSet does not tolerate the gate's taint. Absent if it does.
+std::optional<std::string> why_kept_out(const DaemonSet& daemon_set, const Gate& gate) {
+  const Taint taint{gate.key, gate.value};
+  if (find_toleration(daemon_set.tolerations, taint) != nullptr) return std::nullopt;
+  return cat("DaemonSet ", to_string(daemon_set.id), " does not tolerate ", to_string(taint),
+             "; add {key: ", gate.key, ", operator: Exists} to its tolerations");
 }
 
 }  // namespace
 
 std::optional<std::string> why_never_opens(const Gate& gate,
                                            std::span<const DaemonSet> daemon_sets) {
-  const Taint taint{gate.key, gate.value};
   for (const ObjectName& id : gate.daemon_sets) {
     const DaemonSet* daemon_set = find(daemon_sets, id);
     if (daemon_set == nullptr) {
       return cat("the gate cannot open: DaemonSet ", to_string(id),
                  " does not exist; install it or correct spec.gate.daemonSets");
     }
-    if (find_toleration(daemon_set->tolerations, taint) == nullptr) {
-      return cat("the gate cannot open: DaemonSet ", to_string(id), " does not tolerate ",
-                 to_string(taint), "; add {key: ", gate.key,
-                 ", operator: Exists} to its tolerations");
-    }
+    if (const auto cause = why_kept_out(*daemon_set, gate))
+      return "the gate cannot open: " + *cause;
   }
   return std::nullopt;
+}
+
+std::vector<Concern> find_deadlocks(std::span<const ClosedGate> gates, const RuleSet& rules,
+                                    std::span<const DaemonSet> daemon_sets) {
+  struct Wait {
+    Atom source, on;
+    std::string cause;
+  };
+  std::vector<Wait> waits;
+  for (const ClosedGate& gate : gates) {
+    for (const ClosedGate& other : gates) {
+      const Rule* rule = rules.find(other.source);
+      if (&other == &gate || rule == nullptr || !rule->gate) continue;
+      for (const ObjectName& id : gate.unplaced) {
+        if (auto cause = why_kept_out(*find(daemon_sets, id), *rule->gate)) {
+          waits.push_back({gate.source, other.source, std::move(*cause)});
+        }
+      }
+    }
+  }
+  // A gate that waits for no other will open, and so end the waits for it.
+  for (std::size_t count = 0; std::exchange(count, waits.size()) != waits.size();) {
+    std::set<Atom> waiting;
+    for (const Wait& wait : waits) waiting.insert(wait.source);
+    std::erase_if(waits, [&](const Wait& wait) { return !waiting.contains(wait.on); });
+  }
+  std::vector<Concern> concerns;
+  concerns.reserve(waits.size());
+  for (const Wait& wait : waits) {
+    concerns.push_back({wait.source, Concern::Kind::kBlocked,
+                        cat("the gate cannot open before that of ", wait.on,
+                            ", which cannot open either: ", wait.cause)});
+  }
+  return concerns;
 }
 
 bool is_unread(const Gate& gate, const Situation& situation) {
@@ -111,7 +151,7 @@ std::optional<ClosedGate> evaluate_gate(const Rule& rule, const Gate& gate, cons
     if (gate.always && !carried) return std::nullopt;
     closed.waits_for = {"the list of its DaemonSets' pods"};
   } else {
-    closed.waits_for = unmet(gate, rules, node, situation, replan_at);
+    add_unmet(gate, rules, node, situation, closed, replan_at);
   }
 
   if (closed.waits_for.empty()) {

@@ -15,6 +15,10 @@ namespace nodemark {
 std::optional<std::string> why_never_opens(const Gate& gate,
                                            std::span<const DaemonSet> daemon_sets);
 
+// Of the gates that are closed on one node, those that keep out each other's DaemonSets.
+std::vector<Concern> find_deadlocks(std::span<const ClosedGate> gates, const RuleSet& rules,
+                                    std::span<const DaemonSet> daemon_sets);
+
 // Whether the pods of some DaemonSet that it names have yet to be listed.
 bool is_unread(const Gate& gate, const Situation& situation);
 

@@ -7,6 +7,7 @@
 #include "model/keys.h"
 #include "model/notice.h"
 #include "plan/fallback.h"
+#include "plan/gate.h"
 #include "plan/select.h"
 #include "plan/stage.h"
 
@@ -152,6 +153,8 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
                                                       ? std::nullopt
                                                       : MarkValue(encode_ledger(staged.ledger)));
   }
+  std::ranges::move(find_deadlocks(staged.gates, rules, situation.daemon_sets),
+                    std::back_inserter(staged.concerns));
   for (const ClosedGate& gate : staged.gates) {
     if (!gate.timed_out) continue;
     staged.concerns.push_back(

@@ -47,6 +47,7 @@ struct Request {
 struct ClosedGate {
   Atom source;
   std::vector<std::string> waits_for;  // Such as "a Ready pod of DaemonSet kube-system/cilium".
+  std::vector<ObjectName> unplaced;    // The DaemonSets among those that have no pod here yet.
   bool timed_out = false;
   bool operator==(const ClosedGate&) const = default;
 };

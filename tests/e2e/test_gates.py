@@ -169,3 +169,21 @@ def test_a_gate_is_not_in_sync_until_its_pods_are_listed(cluster, nodemark, prox
     slow.release()
     cluster.wait_rule("g")
     assert cluster.taints("n1") == CLOSED
+
+
+def test_gates_that_keep_out_each_others_daemon_sets_say_so(cluster, nodemark):
+    nodemark.controller()
+    for name in ("cni", "csi"):
+        cluster.apply(daemon_set(name, tolerations=[toleration(name)]))
+        needs = [{"namespace": "default", "name": name}]
+        cluster.apply(rule(name, gate={"taint": {"key": name}, "daemonSets": needs}))
+        cluster.wait_rule(name)
+    cluster.add_node("n1")
+    for name, other in (("cni", "csi"), ("csi", "cni")):
+        message = cluster.wait_rule(name, "Blocked")["message"]
+        assert f"DaemonSet default/{name} does not tolerate {other}:NoSchedule" in message
+
+    # One that only waits its turn is not blocked.
+    cluster.apply(daemon_set("cni", tolerations=[toleration()]))
+    for name in ("cni", "csi"):
+        assert "gate closed on 1 node" in cluster.wait_rule(name)["message"]
