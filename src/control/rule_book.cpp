@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/probes.h"
+#include "kube/nodes.h"
 
 namespace nodemark {
 namespace {
@@ -132,20 +133,20 @@ Task<> RuleBook::publish() {
   }
 }
 
-void RuleBook::note_claimants(const std::vector<Atom>& sources) {
-  const std::set<Atom> named(sources.begin(), sources.end());
+void RuleBook::note_claimants(const std::map<Atom, Atom>& named) {
   if (std::erase_if(released_, [&](const Atom& source) { return !named.contains(source); }) > 0) {
     mark_dirty();
   }
   std::erase_if(orphans_, [&](const auto& entry) { return !named.contains(entry.first); });
-  for (const Atom& source : sources) {
+  for (const auto& [source, node] : named) {
     if (rules_.contains(source) || released_.contains(source) || !RuleAddress::of(source)) continue;
-    if (orphans_.emplace(source, Orphan{steady_now() + kReleaseDelay}).second)
-      orphaned_.notify_all();
+    const auto [orphan, added] = orphans_.emplace(source, Orphan{steady_now() + kReleaseDelay});
+    orphan->second.node = node;
+    if (added) orphaned_.notify_all();
   }
 }
 
-Task<bool> RuleBook::is_gone(RuleAddress address, std::optional<Time> created) {
+Task<bool> RuleBook::is_gone(RuleAddress address, Orphan orphan) {
   const RuleKind& kind = *address.kind;
   Shelf& shelf = shelf_of(&kind);
   if (!shelf.watch->current()) co_return false;
@@ -167,10 +168,15 @@ Task<bool> RuleBook::is_gone(RuleAddress address, std::optional<Time> created) {
     shelf.releasable_from = steady_now() + kRestoreDelay;
     co_return false;
   }
-  if (!created) co_return steady_now() >= shelf.releasable_from;
-  // A CRD can be replaced too quickly to be missed. An object older than it went with the last one.
+  if (!orphan.created && steady_now() < shelf.releasable_from) co_return false;
+  // A CRD can be replaced too quickly to be missed, or before this process starts. An object older
+  // than it went with the last one.
   const Time installed = metadata["creationTimestamp"].time().value_or(Time());
-  co_return *created >= installed || wall_now() >= installed + kRestoreDelay;
+  if (wall_now() >= installed + kRestoreDelay) co_return true;
+  if (orphan.created) co_return *orphan.created >= installed;
+  // It is at least as old as the write that recorded its claims.
+  const kube::Reply<std::optional<Time>> written = co_await kube::last_patched(api_, orphan.node);
+  co_return written && written->value_or(installed) >= installed;
 }
 
 // A renamed or converted rule takes over its marks without a gap only if it has been seen.
@@ -204,7 +210,7 @@ Task<> RuleBook::release_orphans() {
     const Atom source = next->first;
     const SteadyTime recheck = next->second.due = steady_now() + kRecheckPause;
     const RuleAddress address = RuleAddress::of(source).value_or(RuleAddress{&kNodeRule});
-    bool gone = co_await is_gone(address, next->second.created);
+    bool gone = co_await is_gone(address, next->second);
     if (gone) gone = co_await knows_every_heir();
     // It may have come back meanwhile, and even been deleted again.
     const auto still = orphans_.find(source);

@@ -34,9 +34,10 @@ class RuleBook {
   bool current() const { return followed() && published(); }
   std::map<Atom, StoredRule>& rules() { return rules_; }
 
-  // The sources that nodes' ledgers name. Those with no object are released once they have been
-  // missing for a while and a fresh read shows their CRD in good order and the object gone.
-  void note_claimants(const std::vector<Atom>& sources);
+  // The sources that nodes' ledgers name, each with one such node. Those with no object are
+  // released once they have been missing for a while and a fresh read shows their CRD in good order
+  // and the object gone.
+  void note_claimants(const std::map<Atom, Atom>& named);
 
   std::vector<std::string> troubles() const;
   void update_metrics() const;
@@ -55,6 +56,7 @@ class RuleBook {
   struct Orphan {
     SteadyTime due;               // When to look into it.
     std::optional<Time> created;  // Of its object, if this process saw that.
+    Atom node;                    // One whose ledger names it.
   };
 
   Result<> take(Shelf& shelf, kube::Watch::Event event, std::string_view text);
@@ -65,7 +67,7 @@ class RuleBook {
   bool followed() const;
   Task<> publish();
   Task<> release_orphans();
-  Task<bool> is_gone(RuleAddress address, std::optional<Time> created);
+  Task<bool> is_gone(RuleAddress address, Orphan orphan);
   Task<bool> knows_every_heir();
   Shelf& shelf_of(const RuleKind* kind);
 

@@ -94,9 +94,8 @@ void StatusBoard::clear() {
 void StatusBoard::update(Fleet fleet) {
   if (!book_.published()) return;
   std::unordered_map<Atom, Tally> tallies = tally(fleet);
-  std::vector<Atom> claimants;
-  claimants.reserve(tallies.size());
-  for (const auto& [source, counts] : tallies) claimants.push_back(source);
+  std::map<Atom, Atom> claimants;
+  for (const auto& [source, counts] : tallies) claimants.emplace(source, counts.example);
   book_.note_claimants(claimants);
 
   std::map<Atom, Posting> earlier = std::exchange(wanted_, {});

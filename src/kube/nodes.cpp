@@ -10,6 +10,7 @@ namespace nodemark::kube {
 namespace {
 
 constexpr const char* kNodes = "/api/v1/nodes";
+constexpr std::string_view kFieldManager = "nodemark";
 
 std::string path_of(const Atom& name) { return cat(kNodes, "/", net::percent_encode(name)); }
 
@@ -37,13 +38,27 @@ Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes) {
 }
 
 Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run) {
-  Call call{.method = "PATCH",
-            .path = cat(path_of(name), "?fieldManager=nodemark", dry_run ? "&dryRun=All" : ""),
-            .body = std::move(patch),
-            .content_type = kJsonPatch,
-            .accept = kProtobuf};
+  Call call{
+      .method = "PATCH",
+      .path = cat(path_of(name), "?fieldManager=", kFieldManager, dry_run ? "&dryRun=All" : ""),
+      .body = std::move(patch),
+      .content_type = kJsonPatch,
+      .accept = kProtobuf};
   const Reply<std::string> body = co_await api.call(std::move(call));
   co_return decode_reply(body, decode_node);
+}
+
+Task<Reply<std::optional<Time>>> last_patched(Api& api, Atom name) {
+  const Call call{.path = path_of(name)};
+  const Reply<std::string> body = co_await api.call(call);
+  if (!body) co_return pass_on(body);
+  const Result<json::value> node = parse_json(*body);
+  if (!node) co_return unusable(node.error());
+  std::optional<Time> latest;
+  for (const JsonView entry : JsonView(*node)["metadata"]["managedFields"].items()) {
+    if (entry["manager"].text() == kFieldManager) latest = std::max(latest, entry["time"].time());
+  }
+  co_return latest;
 }
 
 // A failed `test` is a 422 like a failed validation, but names no cause.

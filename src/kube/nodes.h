@@ -19,6 +19,9 @@ Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes);
 // Sends a JSON Patch from kube/patch.h and returns the Node as the server then has it.
 Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run = false);
 
+// When `patch_node` last changed the node, from any process; absent if the server does not know.
+Task<Reply<std::optional<Time>>> last_patched(Api& api, Atom name);
+
 // Whether a patch failed because the node is no longer as it was read: read it again and retry.
 bool is_stale(const Failure& failure);
 

@@ -22,6 +22,7 @@ void count(const Node& node, const Report& report, std::unordered_map<Atom, Tall
   for (const Outcome& outcome : report.outcomes) {
     Tally& tally = tallies[outcome.source];
     tally.known = outcome.known;
+    if (tally.example.empty()) tally.example = node.name;
     tally.matched += outcome.selected ? 1 : 0;
     tally.in_force += outcome.in_force ? 1 : 0;
     if (outcome.eligible && !outcome.has_marks) tally.unmarked.add(node.name);

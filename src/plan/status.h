@@ -47,6 +47,7 @@ struct Tally {
   std::size_t matched = 0, synced = 0, in_force = 0;
   std::size_t waiting = 0;  // For the brake.
   bool known = false;
+  Atom example;  // Any one of the nodes counted.
   NodeSample outstanding, unmarked, gated;
   std::array<NodeSample, 3> concerns;  // By Concern::Kind.
 

@@ -101,6 +101,30 @@ def test_a_crd_replaced_unnoticed_releases_nothing(cluster, nodemark, proxy):
     assert cluster.taints("n1") == {"k=v:NoSchedule"}
 
 
+def test_a_controller_that_starts_under_a_restored_crd_waits_for_its_rules(cluster, nodemark):
+    for name in ("lost", "deleted"):
+        cluster.add_node(name, {"name": name})
+    cluster.apply(rule("lost", nodes={"matchLabels": {"name": "lost"}}, set=TAINT))
+    controller = nodemark.controller()
+    cluster.wait_rule("lost")
+    controller.kill()
+    marked = objects.timestamp()
+    wait_until(lambda: objects.timestamp() > marked)
+    cluster.delete(CRDS, "noderules.nodemark.io")
+    wait_until(lambda: not cluster.exists(CRDS, "noderules.nodemark.io"))
+    cluster.install_crds()
+
+    # A rule of the new CRD that is deleted while no controller runs is released as usual.
+    cluster.apply(rule("deleted", nodes={"matchLabels": {"name": "deleted"}}, set=TAINT))
+    controller = nodemark.controller()
+    cluster.wait_rule("deleted")
+    controller.kill()
+    cluster.delete("noderules", "deleted")
+    nodemark.controller()
+    wait_equal(lambda: cluster.taints("deleted"), set())
+    stays(lambda: cluster.taints("lost") == {"k=v:NoSchedule"})
+
+
 def test_a_rename_half_seen_through_a_dead_watch_leaves_no_gap(cluster, nodemark, proxy):
     cluster.add_node("n1")
     cluster.apply(rule("old", set=TAINT))
