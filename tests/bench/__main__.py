@@ -44,4 +44,5 @@ def main() -> None:
         print("Wrote docs/performance.md and docs/performance.svg.")
 
 
-main()
+if __name__ == "__main__":
+    main()

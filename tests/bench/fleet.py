@@ -5,11 +5,13 @@ import time
 from collections.abc import Iterator
 
 from harness import Daemon, Delay, Proxy, cloud_node, rule, tool, wait_until
-from harness.clouds import spot_event
+from harness.aws import spot_event
+from harness.objects import fleet_name
 from harness.process import Process, Word
 
 from . import shapes
-from .measure import PATIENCE, Figure, Lab, first_seen, new_lab, seconds_of, settle
+from .lab import Lab, new_lab
+from .measure import PATIENCE, Figure, first_seen, seconds_of, settle
 from .sqs import Queue
 
 NODES = 5000
@@ -41,11 +43,14 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
         settle(controller, cache)
         ours, theirs = controller.cpu_seconds(), cache.cpu_seconds()
         plans, beats = controller.metric("nodemark_plans_total"), 2000
-        lab.cluster.heartbeat(map(shapes.node_name, range(beats)), seconds_ago=600)
+        lab.cluster.heartbeat(map(fleet_name, range(beats)), seconds_ago=600)
         settle(controller, cache)
         ours, theirs = controller.cpu_seconds() - ours, cache.cpu_seconds() - theirs
         assert controller.metric("nodemark_plans_total") == plans, "a heartbeat was planned"
-        what, label = f"CPU for a heartbeat, {nodes:,} nodes", "CPU for a heartbeat" * charted
+        what, label = (
+            f"CPU for a heartbeat, {nodes:,} nodes",
+            "CPU for a heartbeat" if charted else "",
+        )
         yield Figure(what, "µs", ours / beats * 1e6, GO, theirs / beats * 1e6, label)
 
         go_mib, lists = (
@@ -64,11 +69,13 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
     )
     settle(controller)
     what = f"Controller's peak memory, {nodes:,} nodes, a relist included"
-    yield Figure(what, "MiB", controller.memory_mib(), GO, go_mib, "Controller's memory" * charted)
+    yield Figure(
+        what, "MiB", controller.memory_mib(), GO, go_mib, "Controller's memory" if charted else ""
+    )
 
 
 def commands(lab: Lab) -> Iterator[Figure]:
-    listing, one = lab.kubectl("get", "nodes", "-o", "json"), shapes.node_name(7)
+    listing, one = lab.kubectl("get", "nodes", "-o", "json"), fleet_name(7)
     for words in (["nodes"], ["plan"], ["export", "--keys", "team"]):
         seconds = lab.ours(*words).seconds
         yield Figure(
@@ -86,7 +93,7 @@ def commands(lab: Lab) -> Iterator[Figure]:
 
 def fleet() -> Iterator[Figure]:
     with new_lab() as lab:
-        lab.create_all(shapes.nodes(NODES))
+        lab.cluster.create_all(shapes.nodes(NODES))
         controller = lab.nodemark.controller()
         settle(controller)
         writes = lab.cluster.requests()
@@ -116,12 +123,10 @@ def fleet() -> Iterator[Figure]:
 
 def during_a_rollout() -> Iterator[Figure]:
     with new_lab() as lab, Queue() as queue:
-        lab.create_all(shapes.nodes(NODES))
+        lab.cluster.create_all(shapes.nodes(NODES))
         joiners = lab.cluster.watch("nodes", labelSelector="joiner,example.com/bench")
         cordons = lab.cluster.watch("nodes", fieldSelector="spec.unschedulable=true")
-        doomed = [
-            cloud_node(shapes.node_name(i))["spec"]["providerID"] for i in range(0, NODES, 100)
-        ]
+        doomed = [cloud_node(fleet_name(i))["spec"]["providerID"] for i in range(0, NODES, 100)]
         controller = lab.nodemark.controller(env=queue.env)
         settle(controller)
 
@@ -151,7 +156,7 @@ def during_a_rollout() -> Iterator[Figure]:
 def slow_server() -> Iterator[Figure]:
     count = 500
     with new_lab() as lab, Proxy(lab.cluster) as proxy:
-        lab.create_all(shapes.nodes(count))
+        lab.cluster.create_all(shapes.nodes(count))
         proxy.on("GET|PATCH|PUT|POST", "", Delay(0.05))
         lab.nodemark.controller("--kubeconfig", proxy.kubeconfig, "--leader-elect")
         ours = roll_out(lab, count)
@@ -165,12 +170,12 @@ def slow_server() -> Iterator[Figure]:
 def many_rules() -> Iterator[Figure]:
     for rules, labels in ((1, 0), (100, 0), (1000, 0), (100, 200)):
         with new_lab() as lab:
-            lab.create_all(shapes.nodes(NODES, labels))
-            lab.create_all(shapes.rules(rules))
+            lab.cluster.create_all(shapes.nodes(NODES, labels))
+            lab.cluster.create_all(shapes.rules(rules))
             controller = lab.nodemark.controller()
 
             def synced(controller: Daemon = controller, rules: int = rules) -> bool:
-                time.sleep(0.5)
+                time.sleep(rules / 2000)  # A scrape of many rules is work for the controller too.
                 return controller.metric("nodemark_rule_status", reason="Synced") == rules
 
             seconds = seconds_of(functools.partial(wait_until, synced, "every rule", PATIENCE))
@@ -184,7 +189,7 @@ def many_rules() -> Iterator[Figure]:
 def large_fleet() -> Iterator[Figure]:
     count = 20000
     with new_lab() as lab:
-        lab.create_all(shapes.nodes(count))
+        lab.cluster.create_all(shapes.nodes(count))
         controller = lab.nodemark.controller()
         settle(controller)
         yield Figure("Label and taint 20,000 nodes", "s", roll_out(lab, count))

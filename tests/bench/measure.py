@@ -4,12 +4,11 @@ import contextlib
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Cluster, Event, Nodemark, Object, Watch, tool, wait_until
+from harness import Event, Watch, wait_until
 from harness.process import Process, Word, tethered
 
 PATIENCE = 900
@@ -32,51 +31,10 @@ class Cost:
     mib: float
 
 
-@dataclass(frozen=True)
-class Lab:
-    cluster: Cluster
-    nodemark: Nodemark
-
-    def ours(self, *args: Word, env: Mapping[str, Word] | None = None) -> Cost:
-        return cost_of(self.nodemark.command(args), self.nodemark.env(env))
-
-    def kubectl(self, *args: Word, output: Path | None = None) -> Cost:
-        return cost_of([tool("kubectl"), *args], self.cluster.env, output)
-
-    def create_all(self, bodies: Iterable[Object]) -> None:
-        def create(body: Object) -> None:
-            path = self.cluster.path(body["kind"])
-            status, text = self.cluster.raw("POST", path, body, SMALL_REPLY)
-            assert status == 201, text
-
-        with ThreadPoolExecutor(8) as pool:
-            for _ in pool.map(create, bodies):
-                pass
-
-    def wait_synced(self, name: str, nodes: int) -> None:
-        def synced() -> bool:
-            rule = self.cluster.get("noderules", name)
-            status = rule["status"]
-            current = status["observedGeneration"] == rule["metadata"]["generation"]
-            ready = status["conditions"][0]["status"] == "True"
-            return bool(current and ready and status["syncedNodes"] >= nodes)
-
-        wait_until(synced, f"rule {name}", PATIENCE)
-
-
-SMALL_REPLY = {"Accept": "application/vnd.kubernetes.protobuf, application/json"}
-
-
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="nodemark-bench-") as folder:
         yield Path(folder)
-
-
-@contextlib.contextmanager
-def new_lab() -> Iterator[Lab]:
-    with scratch() as folder, Cluster() as cluster, Nodemark(folder, cluster.kubeconfig) as runner:
-        yield Lab(cluster, runner)
 
 
 def cost_of(command: Sequence[Word], env: Mapping[str, str], output: Path | None = None) -> Cost:

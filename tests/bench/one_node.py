@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterator
 
 from harness import (
-    STRATEGIC,
     Object,
     cloud_node,
     daemon_set,
@@ -21,13 +20,13 @@ from harness import (
     toleration,
     wait_until,
 )
-from harness.clouds import Metadata
-from harness.objects import condition
+from harness.metadata import Metadata
 
 from . import shapes
-from .measure import Figure, Lab, first_seen, new_lab, percentile, seconds_of
+from .lab import Lab, new_lab
+from .measure import Figure, first_seen, percentile, seconds_of
 
-PLAIN = "a plain request to the API server"
+PLAIN = "a plain request to the API server, likewise"
 
 
 def agent_once() -> Iterator[Figure]:
@@ -91,7 +90,7 @@ def drain() -> Iterator[Figure]:
 def joining() -> Iterator[Figure]:
     with new_lab() as lab:
         cluster, port = lab.cluster, free_port()
-        lab.create_all(shapes.rules(200))
+        lab.cluster.create_all(shapes.rules(200))
         url = f"https://127.0.0.1:{port}"
         lab.nodemark.controller("--webhook-listen", f"127.0.0.1:{port}", "--webhook-url", url)
         cluster.wait_rule("r199")
@@ -114,7 +113,7 @@ def joining() -> Iterator[Figure]:
         cluster.wait_rule("gate")
         waits = [open_gate(lab, owner, f"n{index}") for index in range(30)]
         what = "From the last Ready pod to an open gate, slowest of 30"
-        yield Figure(what, "ms", max(waits) * 1e3, PLAIN, percentile(plain, 0.99) * 1e3)
+        yield Figure(what, "ms", max(waits) * 1e3)
 
 
 def authority_of(lab: Lab) -> str:
@@ -147,9 +146,8 @@ def open_gate(lab: Lab, owner: Object, name: str) -> float:
     wait_until(lambda: cluster.taints(name))
     changes = cluster.watch("nodes", fieldSelector=f"metadata.name={name}")
     time.sleep(0.1)
-    status = {"phase": "Running", "conditions": [condition("Ready", "True")]}
     began = time.monotonic()
-    cluster.patch("pods", f"cni-{name}/status", {"status": status}, STRATEGIC)
+    cluster.set_pod_ready(f"cni-{name}")
     opened = first_seen(changes, name, "MODIFIED")
     assert not cluster.taints(name)
     return opened - began

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness import Object, cloud_node, pod, rule, taint, toleration
+from harness.objects import fleet_name
 
 TEAMS = 50
 MARKS: Object = {
@@ -11,27 +12,23 @@ MARKS: Object = {
 }
 
 
-def node_name(index: int) -> str:
-    return f"ip-10-{index // 256}-{index % 256}.compute.internal"
-
-
 def nodes(count: int, labels: int = 0) -> Iterator[Object]:
     """Cloud nodes of about 9 KB, in TEAMS teams. `labels` adds features that vary by node."""
     for index in range(count):
         features = {f"feature.example.com/f{i}": f"v{(index + i) % 7}" for i in range(labels)}
-        yield cloud_node(node_name(index), {"team": f"t{index % TEAMS}", **features})
+        yield cloud_node(fleet_name(index), {"team": f"t{index % TEAMS}", **features})
 
 
 def pods(count: int, node_count: int) -> Iterator[Object]:
     for index in range(count):
         tolerations = [toleration(f"soon-{index % TEAMS}:NoExecute", 60)] if index % 3 else []
         labels = {"app": f"app-{index % 500}"}
-        yield pod(f"web-{index}", node_name(index % node_count), labels, tolerations=tolerations)
+        yield pod(f"web-{index}", fleet_name(index % node_count), labels, tolerations=tolerations)
 
 
 def rules(count: int, evicting: bool = False) -> Iterator[Object]:
-    """Each selects one team. Every second round of teams follows from the round before, and half of
-    the marks are templates."""
+    """Each selects one team. Every second round of teams follows from the round before, and two of
+    its three marks are templates."""
     for index in range(count):
         team = f"t{index % TEAMS}"
         follows = index // TEAMS % 2 == 1

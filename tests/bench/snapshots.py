@@ -6,20 +6,24 @@ from collections.abc import Iterator
 from harness import Nodemark
 
 from . import shapes
-from .measure import Figure, cost_of, new_lab, scratch
+from .lab import new_lab
+from .measure import Figure, cost_of, scratch
 
 
 def snapshot() -> Iterator[Figure]:
     with new_lab() as lab:
-        lab.create_all(shapes.nodes(5000))
-        lab.create_all(shapes.pods(50000, 5000))
+        lab.cluster.create_all(shapes.nodes(5000))
+        lab.cluster.create_all(shapes.pods(50000, 5000))
         rules = lab.nodemark.file(*shapes.rules(100, evicting=True))
         for form in ("json", "yaml"):
             file = lab.nodemark.folder / f"snapshot.{form}"
             theirs = lab.kubectl("get", "nodes,pods", "-A", "-o", form, output=file)
             ours = lab.ours("plan", "-f", rules, "--from", file)
             what = f"`plan --from`, {form.upper()}: 5,000 nodes, 50,000 pods, 100 rules"
-            baseline, label = "`kubectl get` writing it", "Plan from a snapshot" * (form == "json")
+            baseline, label = (
+                "`kubectl get` writing it",
+                "Plan from a snapshot" if form == "json" else "",
+            )
             yield Figure(what, "s", ours.seconds, baseline, theirs.seconds, label)
             yield Figure(
                 f"Peak memory for that {form.upper()}", "MiB", ours.mib, baseline, theirs.mib

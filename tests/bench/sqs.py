@@ -4,7 +4,8 @@ import json
 import threading
 
 from harness import Object
-from harness.clouds import REGION, Call, Reply, Server
+from harness.aws import queue_env
+from harness.server import Call, Reply, Server
 
 
 class Queue(Server):
@@ -12,13 +13,7 @@ class Queue(Server):
         self._waiting: list[Object] = []
         self._changed = threading.Condition()
         super().__init__()
-        self.env = {
-            "QUEUE_URL": f"{self.url}/1/notices",
-            "AWS_ENDPOINT_URL": self.url,
-            "AWS_REGION": REGION,
-            "AWS_ACCESS_KEY_ID": "example",
-            "AWS_SECRET_ACCESS_KEY": "example",
-        }
+        self.env = queue_env(self.url, f"{self.url}/1/notices")
 
     def send(self, events: list[Object]) -> None:
         with self._changed:

@@ -145,8 +145,7 @@ class Churn:
     def _start_pod(self) -> None:
         """Where a scheduler could have put it. The oldest makes room."""
         name, guarded = self._any_node(), self._random.random() < 0.3
-        marks = scenario.marks_of(self.cluster.node(name))
-        if marks.keys() & {scenario.CORDON, scenario.STAND_IN, scenario.FENCE}:
+        if scenario.is_closed(scenario.marks_of(self.cluster.node(name))):
             return
         self._pods.append(f"pod-{next(self._serial)}")
         self.cluster.create(pod(self._pods[-1], name, {"guarded": str(guarded)}))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from harness import Event, Object
+from harness.objects import condition_of
 
 from .scenario import (
     CORDON,
@@ -15,6 +16,7 @@ from .scenario import (
     STAND_IN,
     WANTED,
     Marks,
+    is_closed,
     marks_of,
     pool_of,
 )
@@ -28,7 +30,7 @@ class _Node:
     evicted_from: bool = False  # Since it was last free of the fence.
 
     def closed(self) -> bool:
-        return bool(self.marks.keys() & {CORDON, STAND_IN, FENCE})
+        return is_closed(self.marks)
 
 
 @dataclass
@@ -43,8 +45,7 @@ def _foreign(marks: Marks) -> Marks:
 
 
 def _cause_of_end(pod: Object) -> str:
-    reasons = {c["type"]: c.get("reason") for c in pod["status"].get("conditions", [])}
-    return reasons.get("DisruptionTarget") or "a plain delete"
+    return condition_of(pod, "DisruptionTarget").get("reason") or "a plain delete"
 
 
 class Judge:

@@ -37,11 +37,11 @@ class Campaign:
         self._random = random.Random(f"upheavals {seed}")
         self.faults = Faults(churn, proxy, nodemark, seed)
 
-    def churn_for(self, steps: int, faulty: bool = True) -> None:
+    def churn_for(self, steps: int) -> None:
         for step in range(steps):
             with self.churn.lock:
                 self.churn.step()
-            if faulty and step % STEPS_TO_A_FAULT == 0:
+            if step % STEPS_TO_A_FAULT == 0:
                 self.faults.strike_connection()
             self.faults.tend()
             time.sleep(STEP_SECONDS)

@@ -27,6 +27,11 @@ def new_node(name: str) -> Object:
     return node(name, labels, taints, {"note": "<mine>"}, unschedulable=name == CORDONED_BY_HAND)
 
 
+def is_closed(marks: Marks) -> bool:
+    """Whether a scheduler would pass the node over."""
+    return bool(marks.keys() & {CORDON, STAND_IN, FENCE})
+
+
 def marks_of(state: Object) -> Marks:
     """Labels by key, annotations by "key@", taints by "key:Effect", and the cordon."""
     meta, spec = state["metadata"], state["spec"]

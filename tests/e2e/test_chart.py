@@ -8,9 +8,9 @@ import pytest
 import yaml
 from harness import MERGE, ROOT, daemon_set, rule, taint, toleration, wait_equal, wait_until
 from harness.chart import CHART, Helm
-from harness.clouds import Server
 from harness.objects import manifest
 from harness.process import clean_env
+from harness.server import Server
 
 NAMESPACE = "marks"
 CRD = ("customresourcedefinitions", "noderules.nodemark.io")

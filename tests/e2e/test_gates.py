@@ -2,7 +2,6 @@
 
 import pytest
 from harness import (
-    STRATEGIC,
     Hold,
     daemon_set,
     pod,
@@ -12,7 +11,6 @@ from harness import (
     wait_equal,
     wait_until,
 )
-from harness.objects import condition
 
 KEY = "readiness.k8s.io/cni"
 CLOSED = {f"{KEY}:NoSchedule"}
@@ -34,8 +32,7 @@ def run_pod(cluster, owner, node, ready="True"):
     name = f"{app}-{node}"
     if not cluster.exists("pods", name):
         cluster.create(pod(name, node, {"app": app}, owner=owner))
-    status = {"phase": "Running", "conditions": [condition("Ready", ready)]}
-    cluster.patch("pods", f"{name}/status", {"status": status}, STRATEGIC)
+    cluster.set_pod_ready(name, ready)
 
 
 def closes(cluster, name):

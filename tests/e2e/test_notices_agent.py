@@ -6,8 +6,9 @@ import urllib.request
 
 import pytest
 from harness import rule, stays, taint, wait_equal, wait_until
-from harness.clouds import Metadata, Server, http_date
+from harness.metadata import Metadata
 from harness.objects import timestamp
+from harness.server import Server, http_date
 from notice_helpers import NTH, add_guarded_pod, add_instance, notices, reasons, reboot, taint_keys
 
 LOAD_BALANCER = "node.kubernetes.io/exclude-from-external-load-balancers"

@@ -4,7 +4,8 @@ import json
 
 import pytest
 from harness import Status, budget, stays, toleration, wait_equal, wait_until
-from harness.clouds import SECRET, Aws, Server, event, hook_event, http_date, moto, spot_event
+from harness.aws import SECRET, Aws, event, hook_event, moto, spot_event
+from harness.server import Server, http_date
 from notice_helpers import NTH, add_guarded_pod, add_instance, notices, reasons, reboot, taint_keys
 
 BEAT, COMPLETE = "RecordLifecycleActionHeartbeat", "CompleteLifecycleAction"

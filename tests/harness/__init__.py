@@ -1,6 +1,6 @@
 """A real control plane on loopback, and the means to drive nodemark against it."""
 
-from .api import JSON_PATCH, MERGE, STRATEGIC, Api, ApiError, Object
+from .api import MERGE, STRATEGIC, Api, ApiError, Object
 from .cluster import Cluster
 from .identity import Identity
 from .kubelet import Deletion, Kubelet
@@ -13,7 +13,7 @@ from .wait import stays, wait_equal, wait_until
 from .watch import Event, Watch
 
 __all__ = [
-    "JSON_PATCH", "MERGE", "ROOT", "STRATEGIC", "Api", "ApiError", "Cluster", "Cut", "Daemon",
+    "MERGE", "ROOT", "STRATEGIC", "Api", "ApiError", "Cluster", "Cut", "Daemon",
     "Delay", "Deletion", "Event", "Expire", "Hold", "Identity", "Kubelet", "LoseReply", "Nodemark",
     "Object", "Proxy", "Request", "Result", "Stall", "Status", "Watch", "budget", "cloud_node",
     "daemon_set", "deployment", "free_port", "node", "pod", "rule", "stays", "taint", "toleration",

@@ -12,7 +12,6 @@ from urllib.parse import urlencode, urlsplit
 Object = dict[str, Any]
 MERGE = "application/merge-patch+json"
 STRATEGIC = "application/strategic-merge-patch+json"
-JSON_PATCH = "application/json-patch+json"
 
 
 class ApiError(AssertionError):

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from .api import STRATEGIC, Api, ApiError, Object
-from .objects import timestamp
+from .objects import condition_of, timestamp
 from .watch import Event, Watch
 
 
@@ -58,7 +58,7 @@ class Kubelet:
         ending = event.type == "DELETED" or "deletionTimestamp" in meta
         if ending and meta["uid"] not in self._terminating:
             self._terminating[meta["uid"]] = event.time
-            reason = _condition(pod, "DisruptionTarget").get("reason", "")
+            reason = condition_of(pod, "DisruptionTarget").get("reason", "")
             node, grace = pod["spec"]["nodeName"], meta.get("deletionGracePeriodSeconds", 0)
             self.deletions.append(
                 Deletion(meta["namespace"], event.name, node, grace, reason, event.time)
@@ -92,14 +92,10 @@ class Kubelet:
             return
         ready = str(self.unready.isdisjoint(keys))
         finished = pod["status"]["phase"] in ("Succeeded", "Failed")
-        if not finished and _condition(pod, "Ready").get("status") != ready:
+        if not finished and condition_of(pod, "Ready").get("status") != ready:
             conditions = [{"type": "Ready", "status": ready, "lastTransitionTime": timestamp()}]
             state = {"ready": ready == "True", "state": {"running": {}}}
             containers = [{"name": c["name"], **state} for c in pod["spec"]["containers"]]
             status = {"phase": "Running", "conditions": conditions, "containerStatuses": containers}
             patch = {"metadata": {"resourceVersion": meta["resourceVersion"]}, "status": status}
             self._api.call("PATCH", f"{path}/status", patch, STRATEGIC)
-
-
-def _condition(pod: Object, kind: str) -> Object:
-    return next((c for c in pod["status"].get("conditions", []) if c["type"] == kind), {})

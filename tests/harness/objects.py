@@ -33,6 +33,15 @@ def toleration(text: str = "", seconds: int | None = None) -> Object:
     return result | ({} if seconds is None else {"tolerationSeconds": seconds})
 
 
+def condition_of(state: Object, kind: str) -> Object:
+    """Empty if the object has none of that type."""
+    return next((c for c in state["status"].get("conditions", []) if c["type"] == kind), {})
+
+
+def fleet_name(index: int) -> str:
+    return f"ip-10-0-{index // 256}-{index % 256}.compute.internal"
+
+
 def condition(kind: str, status: str, seconds_ago: float = 0) -> Object:
     return {
         "type": kind,

@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 Word = str | Path | int
 
-_INHERITED = ("PATH", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", "GCOV_PREFIX")
+_INHERITED = ("PATH", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS")
 # The kernel sends the parent-death signal when the *thread* that forked ends, so one thread that
 # lives as long as the process starts every child.
 _parent = ThreadPoolExecutor(1)

@@ -87,9 +87,6 @@ class Hook:
     times: int | None
     hits: int = 0
 
-    def remove(self) -> None:
-        self.times = 0
-
 
 class Proxy(ThreadingHTTPServer):
     """Give `kubeconfig` to nodemark. Tokens pass through; client certificates cannot."""

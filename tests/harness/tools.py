@@ -42,14 +42,9 @@ def _github(project: str, tag: str, archive: str, checksums: str) -> Release:
     return Release(f"{base}/{archive}.tar.gz", f"{base}/{checksums.format(archive)}")
 
 
-def _bundles(
-    kubernetes: str = CHOSEN_KUBERNETES or "1.34.3",
-    etcd: str = "v3.5.21",
-    helm: str = "4.2.0",
-    actionlint: str = "1.7.12",
-    ruff: str = "0.16.9",
-    moto: str = "5.1.22",
-) -> list[Bundle]:
+def _bundles() -> list[Bundle]:
+    kubernetes, etcd, helm = CHOSEN_KUBERNETES or "1.34.3", "v3.5.21", "4.2.0"
+    actionlint, ruff, moto = "1.7.12", "0.16.9", "5.1.22"
     kubernetes_url = f"https://dl.k8s.io/release/v{kubernetes}/bin/linux/{ARCH}/{{program}}"
     return [
         Bundle(

@@ -9,6 +9,7 @@ from .api import STRATEGIC, Api, ApiError, Object
 from .wait import wait_equal, wait_until
 
 NOT_READY = "node.kubernetes.io/not-ready"
+SMALL_REPLY = {"Accept": "application/vnd.kubernetes.protobuf, application/json"}
 
 
 class View(Api):
@@ -20,11 +21,20 @@ class View(Api):
 
     def add_fleet(self, count: int, labels: objects.Strings = None) -> list[str]:
         """Cloud nodes, one write each: they keep admission's not-ready taint."""
-        names = [f"ip-10-0-{i // 256}-{i % 256}.compute.internal" for i in range(count)]
-        with ThreadPoolExecutor(8) as pool:
-            for _ in pool.map(lambda n: bool(self.create(objects.cloud_node(n, labels))), names):
-                pass
+        names = [objects.fleet_name(index) for index in range(count)]
+        self.create_all(objects.cloud_node(name, labels) for name in names)
         return names
+
+    def create_all(self, bodies: Iterable[Object]) -> None:
+        """Cluster-wide objects, or those of the default namespace, several at a time."""
+
+        def create(body: Object) -> None:
+            status, text = self.raw("POST", self.path(body["kind"]), body, SMALL_REPLY)
+            assert status == 201, text
+
+        with ThreadPoolExecutor(8) as pool:
+            for _ in pool.map(create, bodies):
+                pass
 
     def node(self, name: str) -> Object:
         return self.get("nodes", name)
@@ -83,7 +93,10 @@ class View(Api):
     def add_pod(self, name: str, node: str, *args: Any, **kwargs: Any) -> Object:
         """Takes the arguments of `objects.pod`. The pod is Running and Ready on return."""
         namespace = self.create(objects.pod(name, node, *args, **kwargs))["metadata"]["namespace"]
-        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        return self.set_pod_ready(name, namespace=namespace)
+
+    def set_pod_ready(self, name: str, ready: str = "True", namespace: str = "default") -> Object:
+        status = {"phase": "Running", "conditions": [objects.condition("Ready", ready)]}
         return self.patch("pods", f"{name}/status", {"status": status}, STRATEGIC, namespace)
 
     def pods_on(self, node: str) -> set[str]:
@@ -105,7 +118,7 @@ class View(Api):
             rule = self.get("noderules", name)
             status = rule["status"]
             assert status["observedGeneration"] == rule["metadata"]["generation"], status
-            found: Object = {c["type"]: c for c in status["conditions"]}["Ready"]
+            found = objects.condition_of(rule, "Ready")
             assert found["reason"] == reason, status
             return found
 

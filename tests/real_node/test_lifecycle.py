@@ -17,7 +17,7 @@ from harness import (
     wait_until,
 )
 from harness.chart import Helm
-from harness.clouds import Metadata
+from harness.metadata import Metadata
 from harness.objects import taint_text
 from machine import NODE, WITNESS, Machine, obstacle
 

@@ -1,139 +1,34 @@
-"""Imitations of the three metadata services, and moto as the rest of AWS, all on loopback."""
+"""moto as AWS on loopback, and the events that AWS puts in a queue."""
 
 import contextlib
 import http.client
 import json
 import socket
-import threading
-import time
 import uuid
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 from .api import Object
 from .objects import timestamp
 from .process import Process, clean_env, free_port
+from .server import Call, Reply, Server
 from .tools import tool
 from .wait import wait_until
 
 REGION = "us-east-2"
 SECRET = "not-a-real-secret"
-Reply = tuple[int, str]
 
 
-@dataclass(frozen=True)
-class Call:
-    method: str
-    path: str
-    headers: dict[str, str]  # Names in lower case.
-    body: str
-    client_port: int
-    time: float  # time.monotonic()
-
-    @property
-    def form(self) -> dict[str, str]:
-        return dict(parse_qsl(self.body))
-
-    @property
-    def action(self) -> str:
-        """Of a call to AWS."""
-        target = self.headers.get("x-amz-target", "")
-        return target.partition(".")[2] or self.form.get("Action", "")
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    wbufsize = -1  # A reply goes out in one piece.
-    server: "Server"
-
-    def handle(self) -> None:
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            super().handle()
-
-    def do_GET(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        call = Call(
-            self.command, self.path, headers, body, self.client_address[1], time.monotonic()
-        )
-        self.server.calls.append(call)
-        status, text = self.server.fault(call) or self.server.answer(call)
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    do_PUT = do_POST = do_GET
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    """Records each call and answers 200. `fault` may answer first."""
-
-    request_queue_size = 128
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.calls: list[Call] = []
-        self.fault: Callable[[Call], Reply | None] = lambda _: None
-        self._closing = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def answer(self, call: Call) -> Reply:
-        return 200, ""
-
-    def hang(self, _: Call) -> Reply:
-        """A `fault` that never answers."""
-        self._closing.wait()
-        return 503, ""
-
-    def server_close(self) -> None:
-        self._closing.set()
-        self.shutdown()
-        super().server_close()
-
-
-class Metadata(Server):
-    """Serves all three clouds. A test sets `values` by the path's end; the others are 404."""
-
-    def __init__(self) -> None:
-        self.token = "first"
-        self.values: dict[str, object] = {
-            "events/maintenance/scheduled": [],
-            "autoscaling/target-lifecycle-state": "InService",
-            "instance-life-cycle": "spot",
-            "preempted": "FALSE",
-            "maintenance-event": "NONE",
-            "compute/name": "pool_7",
-            "scheduledevents": {"DocumentIncarnation": 1, "Events": []},
-        }
-        super().__init__()
-
-    def answer(self, call: Call) -> Reply:
-        path, headers = call.path.partition("?")[0], call.headers
-        if path == "/latest/api/token":
-            asked = call.method == "PUT" and "x-aws-ec2-metadata-token-ttl-seconds" in headers
-            return (200, self.token) if asked else (400, "")
-        if path.startswith("/latest/") and headers.get("x-aws-ec2-metadata-token") != self.token:
-            return 401, ""
-        if path.startswith("/computeMetadata/") and headers.get("metadata-flavor") != "Google":
-            return 403, ""
-        if path.startswith("/metadata/") and headers.get("metadata") != "true":
-            return 400, ""
-        for end, value in list(self.values.items()):
-            if path.endswith(f"/{end}"):
-                return 200, value if isinstance(value, str) else json.dumps(value)
-        return 404, "<h1>Not Found</h1>"
-
-    def spot(self, seconds: float = 120) -> None:
-        self.values["spot/instance-action"] = {"action": "terminate", "time": timestamp(-seconds)}
+def queue_env(endpoint: str, queue_url: str) -> dict[str, str]:
+    return {
+        "QUEUE_URL": queue_url,
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_REGION": REGION,
+        "AWS_ACCESS_KEY_ID": "AKIAEXAMPLE",
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+    }
 
 
 @contextlib.contextmanager
@@ -164,14 +59,7 @@ class Aws(Server):
         self.denied: set[str] = set()
         super().__init__()
         self.queue_url = self._sqs("CreateQueue", QueueName=uuid.uuid4().hex)["QueueUrl"]
-        self.env = {
-            "QUEUE_URL": self.queue_url,
-            "AWS_ENDPOINT_URL": self.url,
-            "AWS_REGION": REGION,
-            "AWS_ACCESS_KEY_ID": "AKIAEXAMPLE",
-            "AWS_SECRET_ACCESS_KEY": SECRET,
-            "SQS_MSG_VISIBILITY_TIMEOUT_SEC": "2",
-        }
+        self.env = queue_env(self.url, self.queue_url) | {"SQS_MSG_VISIBILITY_TIMEOUT_SEC": "2"}
 
     def answer(self, call: Call) -> Reply:
         if call.action in self.denied:
@@ -259,7 +147,3 @@ def hook_event(
         "EC2InstanceId": instance,
     }
     return event("aws.autoscaling", "EC2 Instance Lifecycle Action", detail, seconds_ago)
-
-
-def http_date(seconds_ahead: float) -> str:
-    return time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + seconds_ahead))
