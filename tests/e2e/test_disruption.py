@@ -190,8 +190,12 @@ def test_evictions_wait_for_the_delay(cluster, nodemark, kubelet):
     assert deletion.time - started >= 2
 
 
-def test_labels_cordon_and_stand_in_land_in_one_write(cluster, nodemark, guarded):
-    nodemark.controller()
+@pytest.mark.parametrize("idle_notice", [False, True])
+def test_labels_cordon_and_stand_in_land_in_one_write(cluster, nodemark, guarded, idle_notice):
+    controller = nodemark.controller()
+    if idle_notice:
+        nodemark.run("notify", "n1", "Rebalance")
+        wait_until(lambda: controller.metric("nodemark_node_writes_total", result="ok"))
     history = cluster.watch("nodes")
     cluster.apply(rule("r", set={**NO_EXECUTE, "labels": {"a": "1"}}, cordon=True))
     first = wait_until(

@@ -5,7 +5,7 @@ import time
 import urllib.request
 
 import pytest
-from harness import rule, stays, taint, wait_equal, wait_until
+from harness import free_port, rule, stays, taint, wait_equal, wait_until
 from harness.metadata import Metadata
 from harness.objects import timestamp
 from harness.server import Server, http_date
@@ -336,3 +336,35 @@ def test_a_failure_at_the_last_step_of_start_up_is_an_ordinary_exit(nodemark, me
     assert "already in use" in nodemark.run(*command, taken, status=1).stderr
     said = nodemark.run(*command, env={"WEBHOOK_URL": "s3cret"}, status=1).stderr
     assert "WEBHOOK_URL" in said and "s3cret" not in said
+
+
+def test_a_drain_alone_tells_of_its_uncordon(cluster, metadata, agent):
+    add_instance(cluster, "n1")
+    metadata.values[SCHEDULED] = maintenance(60)
+    agent("--on", "Maintenance=drain")
+    wait_until(lambda: "CordonAndDrain" in reasons(cluster, "n1"))
+    metadata.values[SCHEDULED] = []
+    wait_until(lambda: "Uncordon" in reasons(cluster, "n1"))
+
+
+def test_agents_urgent_notices_leave_the_controllers_limit_free(cluster, nodemark, metadata, agent):
+    for name in ("n1", "n2", "n3"):
+        add_instance(cluster, name)
+    metadata.spot()
+    agent()
+    wait_until(lambda: cluster.cordoned("n1"))
+    controller = nodemark.controller("--max-notice-nodes=1")
+    nodemark.run("notify", "n2", "Maintenance")
+    wait_until(lambda: cluster.cordoned("n2"))
+    nodemark.run("notify", "n3", "Maintenance")
+    wait_equal(lambda: controller.metric("nodemark_notices_held"), 1)
+    assert not cluster.cordoned("n3")
+
+
+def test_nths_port_may_be_the_one_of_listen(nodemark):
+    port = free_port()
+    env = {"ENABLE_PROBES_SERVER": "true", "PROBES_SERVER_PORT": port}
+    flags = ("--listen", f"127.0.0.1:{port}", "--probes-server-endpoint", "/alive")
+    controller = nodemark.start("controller", *flags, env=env)
+    wait_until(controller.ready)
+    assert controller.get("/alive") == (200, '{"health":"OK"}')
