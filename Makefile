@@ -1,7 +1,7 @@
 # Each target works alone on Debian 12, and installs what it lacks.
 #
 #   make                  build/nodemark
-#   make demo [STAY=1]    a tour on a throw-away cluster; STAY leaves the cluster up
+#   make demo [STAY=1]    a tour on a throw-away cluster; STAY gives you the cluster instead
 #   make test             test-unit, test-e2e and test-real-node
 #   make campaign         1,000 faults under churn; FAULTS and SEED change that
 #   make soak             30 minutes of churn, for leaks; MINUTES changes that
@@ -9,7 +9,7 @@
 #   make fuzz             each parser under libFuzzer for FUZZ_SECONDS, default 20
 #   make lint             formatting, static analysis, layering and generated files
 #   make bench            every feature beside its baseline, or ONLY=drain
-#   make image            build/nodemark-image.tar
+#   make image            build/nodemark-image.tar, named IMAGE, default localhost/nodemark:dev
 #   make package          a .deb and a .tar.gz in build/packages
 #   make install          under PREFIX, default /usr/local
 #   make manifests        deploy/manifests, from the chart
