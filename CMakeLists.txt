@@ -18,6 +18,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
                     -fdata-sections -fstack-protector-strong)
 # Asio then takes coroutine frames from operator new, which is quicker than aligned_alloc.
 add_compile_definitions(BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC BOOST_ASIO_DISABLE_BOOST_ALIGN)
+# It keeps only two spare frames by default, and a request is a dozen coroutines deep.
+add_compile_definitions(BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8)
 # g++ 12 misreads Asio's coroutine allocator whenever it happens to inline it.
 add_compile_options(-Wno-mismatched-new-delete)
 if(NODEMARK_WERROR)

@@ -2,10 +2,26 @@
 
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
+#include <boost/json/serializer.hpp>
 
 #include "base/text.h"
 
 namespace nodemark {
+namespace {
+
+void append_serialized(std::string& out, auto source) {
+  json::serializer serializer;
+  serializer.reset(source);
+  for (char buffer[1024]; !serializer.done();) out += serializer.read(buffer);
+}
+
+}  // namespace
+
+void append_json(std::string& out, const json::value& value) { append_serialized(out, &value); }
+
+void append_json_string(std::string& out, std::string_view text) {
+  append_serialized(out, json::string_view(text));
+}
 
 Result<json::value> parse_json(std::string_view text) {
   json::parse_options options;
@@ -36,6 +52,7 @@ std::vector<JsonView> JsonView::items() const {
 std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
   std::vector<std::pair<std::string_view, JsonView>> members;
   if (value_ == nullptr || !value_->is_object()) return members;
+  members.reserve(value_->get_object().size());
   for (const auto& member : value_->get_object())
     members.emplace_back(member.key(), member.value());
   return members;

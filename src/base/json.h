@@ -19,6 +19,10 @@ namespace json = boost::json;
 // Refuses nesting deeper than 100.
 Result<json::value> parse_json(std::string_view text);
 
+// As json::serialize, but onto the end of `out`.
+void append_json(std::string& out, const json::value& value);
+void append_json_string(std::string& out, std::string_view text);
+
 // That member, made an empty object first if it is absent or anything else.
 json::object& object_at(json::object& parent, std::string_view key);
 

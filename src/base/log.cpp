@@ -20,15 +20,13 @@ bool batching = false;
 constexpr std::size_t kUsualLine = 256;
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
-std::string json_string(std::string_view text) { return json::serialize(json::string_view(text)); }
-
-std::string render_value(Format format, const Field& field) {
-  if (const auto* number = std::get_if<std::int64_t>(&field.value)) return cat(*number);
+void append_value(std::string& line, Format format, const Field& field) {
+  if (const auto* number = std::get_if<std::int64_t>(&field.value)) return append_to(line, *number);
   const auto* text = std::get_if<std::string_view>(&field.value);
-  if (text == nullptr) return "null";
-  if (format == Format::kJson) return json_string(*text);
+  if (text == nullptr) return append_to(line, "null");
+  if (format == Format::kJson) return append_json_string(line, *text);
   const bool plain = !text->empty() && text->find_first_of(" \"=") == std::string_view::npos;
-  return printable(plain ? std::string(*text) : json_string(*text));
+  line += printable(plain ? std::string(*text) : json::serialize(json::string_view(*text)));
 }
 
 void flush() {
@@ -55,15 +53,15 @@ std::string render(Format format, Level level, std::string_view message, Fields 
   if (format == Format::kText) {
     std::string line = cat(time, " ", level_name, " ", printable(message));
     for (const Field& field : fields)
-      line += cat(" ", field.name, "=", render_value(format, field));
+      append_value(line.append(" ").append(field.name).append("="), format, field);
     return line + "\n";
   }
   std::string line;
   line.reserve(kUsualLine);
   line.append(R"({"time":")").append(time).append(R"(","level":")").append(level_name);
-  line.append(R"(","msg":)").append(json_string(message));
+  append_json_string(line.append(R"(","msg":)"), message);
   for (const Field& field : fields) {
-    line.append(",\"").append(field.name).append("\":").append(render_value(format, field));
+    append_value(line.append(",\"").append(field.name).append("\":"), format, field);
   }
   line.append("}\n");
   return line;

@@ -1,7 +1,7 @@
 #include "base/metrics.h"
 
 #include <array>
-#include <charconv>
+#include <cstdio>
 
 #include "base/text.h"
 
@@ -15,8 +15,9 @@ std::map<std::string_view, const Metric*>& registry() {
 
 std::string number(double value) {
   std::array<char, 32> buffer{};
-  return {buffer.begin(),
-          std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::general, 15).ptr};
+  // Not std::to_chars, whose tables would add 110 KiB to every agent.
+  std::snprintf(buffer.data(), buffer.size(), "%.15g", value);
+  return buffer.data();
 }
 
 void append_label(std::string& labels, std::string_view name, std::string_view value) {

@@ -1,6 +1,7 @@
 #include "kube/patch.h"
 
 #include <algorithm>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/locale/utf.hpp>
 
 #include "base/json.h"
@@ -70,13 +71,13 @@ json::value to_json(const StringMap& map) {
 
 json::value to_json(const std::vector<Taint>& taints) {
   if (taints.empty()) return nullptr;
-  json::array list;
+  json::array list(json::make_shared_resource<json::monotonic_resource>());
   for (const Taint& taint : taints) {
-    json::object item{{"key", taint.key.view()}};
+    json::object& item = list.emplace_back(json::object()).get_object();
+    item["key"] = taint.key.view();
     if (!taint.value.empty()) item["value"] = taint.value.view();
     item["effect"] = to_string(taint.effect);
     if (taint.added) item["timeAdded"] = format_time(*taint.added);
-    list.push_back(std::move(item));
   }
   return list;
 }
@@ -98,6 +99,12 @@ std::vector<Atom> changed_keys(const StringMap& before, const StringMap& after) 
 
 class Patch {
  public:
+  Patch() {
+    constexpr std::size_t kUsualSize = 1000;
+    tests_.reserve(kUsualSize);
+    writes_.reserve(kUsualSize);
+  }
+
   void test(std::string_view path, const json::value& value) {
     append(tests_, "test", path, value);
   }
@@ -136,11 +143,8 @@ class Patch {
  private:
   static void append(std::string& list, std::string_view op, std::string_view path,
                      const json::value& value) {
-    list.append(R"(,{"op":")")
-        .append(op)
-        .append(R"(","path":)")
-        .append(json::serialize(json::string_view(path)));
-    if (op != "remove") list.append(R"(,"value":)").append(json::serialize(value));
+    append_json_string(list.append(R"(,{"op":")").append(op).append(R"(","path":)"), path);
+    if (op != "remove") append_json(list.append(R"(,"value":)"), value);
     list += '}';
   }
 
