@@ -10,6 +10,7 @@
 #include "formats/labeltainter.h"
 #include "kube/nodes.h"
 #include "model/keys.h"
+#include "plan/agent_rules.h"
 #include "plan/expand.h"
 #include "plan/select.h"
 
@@ -70,16 +71,14 @@ Result<Atom> node_name(const Arguments& arguments) {
   return name;
 }
 
-RuleSet rules_of(const Labeltainter& settings, const Arguments& arguments, bool has_cloud) {
-  // An agent that is only for notices may share its node with one that is only for taints.
-  if (settings.items.empty() && has_cloud) return {};
+std::vector<Rule> rules_of(const Labeltainter& settings, const Arguments& arguments) {
   std::vector<Rule> rules;
   for (const LabeltainterItem& item : settings.items) {
     Rule& rule = rules.emplace_back(item.rule);
     rule.dry_run = false;  // The whole loop runs dry instead, which logs each intended change.
     rule.disruption.ignore_budgets = arguments.ignore_budgets;
   }
-  return RuleSet(std::move(rules), {.prefixes = {"Agent/"}});
+  return rules;
 }
 
 Task<int> run_once(Loop& loop, NoticeService& notices, const Atom& node, Duration timeout) {
@@ -123,8 +122,15 @@ Task<int> run_agent(const Globals& globals, std::shared_ptr<Arguments> arguments
              .braked = false,
              .dry_run = notice_settings->dry_run,
              .own_pod = own_pod(**api)});
-  loop.on_node = ItemLog(settings.items);
-  loop.set_rules(rules_of(settings, *arguments, !notice_settings->cloud.empty()));
+  // An agent that is only for notices has no earlier taints to take back.
+  const bool for_taints = !settings.items.empty() || notice_settings->cloud.empty();
+  AgentRules rules(rules_of(settings, *arguments), for_taints);
+  ItemLog log_items(settings.items);
+  loop.on_node = [&](const Node& seen) {
+    log_items(seen);
+    if (rules.follow(seen)) loop.set_rules(rules.current());
+  };
+  loop.set_rules(rules.current());
   Probes probes{{[&] { return loop.troubles(); }}, {[&] { loop.update_metrics(); }}};
   const auto notices =
       NoticeService::open(std::move(*notice_settings), loop, events, probes, *node);

@@ -3,6 +3,7 @@
 import pytest
 from harness import Status, rule, stays, taint, wait_equal, wait_until
 from harness.objects import manifest
+from notice_helpers import add_guarded_pod
 
 AMD64 = [{"matchExpressions": [{"key": "arch", "operator": "In", "values": ["amd64", "arm"]}]}]
 MERGE = {
@@ -299,3 +300,19 @@ class TestLabeltainter:
         cluster.kubectl("apply", "-f", "-", stdin=nodemark.run("convert", "-f", file).stdout)
         nodemark.controller()
         wait_equal(lambda: cluster.taints("n1"), self.ALL)
+
+
+def test_an_agent_takes_back_only_what_earlier_settings_left(cluster, nodemark):
+    cluster.add_node("n1")
+    add_guarded_pod(cluster, "db", "n1")
+    earlier = nodemark.agent("n1", env={"CUSTOM_TAINTS": "old=1:NoExecute"})
+    wait_equal(lambda: cluster.taints("n1"), {"old=1:NoSchedule"})
+    earlier.stop()
+    nodemark.agent("n1", env={"CUSTOM_TAINTS": "a=1:NoSchedule"})
+    wait_equal(lambda: cluster.taints("n1"), {"a=1:NoSchedule"})
+
+    # A second agent's stand-in is not its to lift, even under the name of the earlier one.
+    nodemark.agent("n1", env={"CUSTOM_TAINTS": "old=1:NoExecute"})
+    wait_equal(lambda: cluster.taints("n1"), {"a=1:NoSchedule", "old=1:NoSchedule"})
+    version = cluster.node("n1")["metadata"]["resourceVersion"]
+    stays(lambda: cluster.node("n1")["metadata"]["resourceVersion"] == version)
