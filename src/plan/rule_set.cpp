@@ -97,15 +97,6 @@ class Ordering {
 
 }  // namespace
 
-bool has_prefix(const Atom& source, std::span<const std::string> prefixes) {
-  return std::ranges::any_of(
-      prefixes, [&](const std::string& prefix) { return source.view().starts_with(prefix); });
-}
-
-bool Releases::cover(const Atom& source) const {
-  return sources.contains(source) || has_prefix(source, prefixes);
-}
-
 RuleSet::RuleSet(std::vector<Rule> rules, Releases releases) : releases_(std::move(releases)) {
   std::ranges::sort(rules, [](const Rule& a, const Rule& b) {
     return std::tie(b.priority, a.source) < std::tie(a.priority, b.source);

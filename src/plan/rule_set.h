@@ -2,7 +2,6 @@
 
 #include <set>
 #include <span>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -14,10 +13,9 @@ namespace nodemark {
 // sources stand: they are another process's, or their rule is invalid or not known to be gone.
 struct Releases {
   std::set<Atom> sources;
-  std::vector<std::string> prefixes;  // Such as "Agent/".
-  bool keep_marks = false;            // Leave their marks, but never a gate, stand-in or cordon.
+  bool keep_marks = false;  // Leave their marks, but never a gate, stand-in or cordon.
 
-  bool cover(const Atom& source) const;
+  bool cover(const Atom& source) const { return sources.contains(source); }
 };
 
 // Rules in the order of evaluation, whatever order they came in: each after those that write what
@@ -38,7 +36,6 @@ class RuleSet {
   Releases releases_;
 };
 
-bool has_prefix(const Atom& source, std::span<const std::string> prefixes);
 inline bool is_notice_source(const Atom& source) { return source.view().starts_with("Notice/"); }
 // Whether the source names an object in the cluster: a NodeRule, a NodeLabeler or a Labeler.
 bool is_stored_source(const Atom& source);

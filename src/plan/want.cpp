@@ -182,7 +182,10 @@ const Rule* find_rule(const Atom& source, const RuleSet& rules, const Situation&
 bool decides(const Atom& source, const RuleSet& rules, const Situation& situation) {
   const Rule* rule = find_rule(source, rules, situation);
   if (rule != nullptr) return !rule->dry_run;
-  return rules.releases().cover(source) || has_prefix(source, situation.notice_prefixes);
+  return rules.releases().cover(source) ||
+         std::ranges::any_of(situation.notice_prefixes, [&](const std::string& prefix) {
+           return source.view().starts_with(prefix);
+         });
 }
 
 Wanted want(const RuleSet& rules, const Draft& start, const Situation& situation,

@@ -14,7 +14,7 @@ void try_ledger(std::string_view input) {
   require(decode_ledger(encode_ledger(*ledger)) == *ledger, "a ledger reads back as written");
   Node node = sample_node();
   node.annotations.set(kLedgerAnnotation, Atom(input));
-  const RuleSet release_all({}, {.prefixes = {""}});
+  const RuleSet release_all({}, {.sources = ledger_sources(std::span(&node, 1))});
   const NodePlan plan = plan_node(release_all, node, {kNow, Situation::Mode::kEndState});
   require(read_ledger(plan.after).has_value(), "a release leaves a readable ledger");
 }

@@ -55,9 +55,13 @@ inline Marks marks_of(const Node& of) {
   return marks;
 }
 
-// Every source that is not among the rules is released.
+// Any rule that is not among them, and whose name is one character, is released.
 inline RuleSet rules(std::vector<Rule> given) {
-  return RuleSet(std::move(given), {.prefixes = {"NodeRule/"}});
+  Releases releases;
+  for (const char name : std::string_view("abcdefghijklmnopqrstuvwxyz0123456789")) {
+    releases.sources.insert(cat("NodeRule/", std::string(1, name)));
+  }
+  return RuleSet(std::move(given), std::move(releases));
 }
 
 // The node after one write, which must leave nothing for a second.

@@ -66,7 +66,7 @@ TEST(PlanNode, LetsNoMarkHoldItselfUp) {
   const std::vector<Rule> cycle{rule("a", {mark("x=1")}, {{"y", "1"}}),
                                 rule("b", {mark("y=1")}, {{"x", "1"}})};
   std::vector<Rule> seeded = cycle;
-  seeded.push_back(rule("seed", {mark("y=1")}));
+  seeded.push_back(rule("s", {mark("y=1")}));
   const Node marked = planned(rules(seeded), node());
   EXPECT_EQ(marks_of(marked), (Marks{"x=1", "y=1"}));
   EXPECT_EQ(planned(rules(cycle), marked), node());
