@@ -34,9 +34,9 @@ void NodeStore::set_report(TrackedNode& tracked, const Report& report) {
                        : remember(recent_reports_, std::make_shared<const Report>(report));
 }
 
-void NodeStore::share(StringMap& resources) {
-  const auto found = std::ranges::find(recent_resources_, resources);
-  resources = found != recent_resources_.end() ? *found : remember(recent_resources_, resources);
+void NodeStore::share(StringMap& map) {
+  const auto found = std::ranges::find(recent_maps_, map);
+  map = found != recent_maps_.end() ? *found : remember(recent_maps_, map);
 }
 
 TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
@@ -51,7 +51,7 @@ TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
     if (origin == Origin::kArrival) node.birth.order = node.version;
   } else {
     node.birth = known.birth;
-    const bool rebooted = !known.boot_id().empty() && known.boot_id() != node.boot_id();
+    const bool rebooted = !known.info.boot_id.empty() && known.info.boot_id != node.info.boot_id;
     node.rebooted = rebooted ? now : known.rebooted;
   }
   tracked.listing = listing_;
@@ -59,8 +59,9 @@ TrackedNode* NodeStore::put(Node node, Origin origin, Time now) {
   if (known == node) return nullptr;
   share(node.capacity);
   share(node.allocatable);
+  share(node.info.software);
   // What is equal stays in place, or each change would leave holes all over the heap.
-  for (StringMap Node::*map : {&Node::labels, &Node::annotations, &Node::info}) {
+  for (StringMap Node::*map : {&Node::labels, &Node::annotations}) {
     if (known.*map == node.*map) node.*map = known.*map;
   }
   known = node;

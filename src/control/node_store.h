@@ -48,13 +48,13 @@ class NodeStore {
   std::size_t size() const { return nodes_.size(); }
 
  private:
-  // Nodes of one size have equal capacities.
-  void share(StringMap& resources);
+  // Nodes of one size have equal capacities, and those of one image equal software.
+  void share(StringMap& map);
 
   std::unordered_map<Atom, TrackedNode> nodes_;
   std::uint32_t listing_ = 0;
   std::deque<std::shared_ptr<const Report>> recent_reports_;
-  std::deque<StringMap> recent_resources_;
+  std::deque<StringMap> recent_maps_;
 };
 
 }  // namespace nodemark

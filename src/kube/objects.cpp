@@ -121,10 +121,10 @@ Result<Node> read_node(JsonView object) {
     node.taints.push_back(
         {taint["key"].text(), read_text(taint["value"]), *effect, read_time(taint["timeAdded"])});
   }
-  for (const std::string_view name : kNodeInfoNames) {
-    const std::string_view value = status["nodeInfo"][name].text();
-    if (!value.empty()) node.info.set(name, Atom(value));
-  }
+  std::array<std::string_view, NodeInfo::kNames.size()> info;
+  for (std::size_t i = 0; i < info.size(); ++i)
+    info[i] = status["nodeInfo"][NodeInfo::kNames[i]].text();
+  node.info = NodeInfo::from(info);
   for (const JsonView condition : status["conditions"].items()) {
     node.conditions.push_back(read_condition(condition));
   }

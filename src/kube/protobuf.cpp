@@ -90,15 +90,6 @@ Result<> decode_node_spec(Node& node, std::string_view message) {
   return outcome;
 }
 
-void decode_node_info(Node& node, std::string_view message) {
-  static const std::vector<Atom> kNames(kNodeInfoNames.begin(), kNodeInfoNames.end());
-  const auto values = first_fields<kNodeInfoNames.size()>(message);
-  node.info.reserve(values.size() - std::ranges::count(values, ""));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!values[i].empty()) node.info.set(kNames[i], Atom(values[i]));
-  }
-}
-
 void decode_node_status(Node& node, std::string_view message) {
   const auto counts = count_fields<4>(message);
   node.capacity.reserve(counts[1]);
@@ -108,7 +99,8 @@ void decode_node_status(Node& node, std::string_view message) {
     if (field.number == 1) add_quantity(node.capacity, field.bytes);
     if (field.number == 2) add_quantity(node.allocatable, field.bytes);
     if (field.number == 4) node.conditions.push_back(decode_condition(field.bytes));
-    if (field.number == 7) decode_node_info(node, field.bytes);
+    if (field.number == 7)
+      node.info = NodeInfo::from(first_fields<NodeInfo::kNames.size()>(field.bytes));
   });
 }
 

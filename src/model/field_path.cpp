@@ -34,8 +34,9 @@ Result<FieldPath> FieldPath::parse(std::string_view text) {
     if (field == Field::kName || field == Field::kProviderId) {
       if (rest.empty()) return FieldPath{field};
     } else if (field == Field::kInfo) {
-      if (std::ranges::count(kNodeInfoNames, rest) > 0) return FieldPath{field, rest};
-      return fail(cat(quote(rest), " is not in status.nodeInfo: use ", join(kNodeInfoNames, ", ")));
+      if (std::ranges::count(NodeInfo::kNames, rest) > 0) return FieldPath{field, rest};
+      return fail(
+          cat(quote(rest), " is not in status.nodeInfo: use ", join(NodeInfo::kNames, ", ")));
     } else if (const auto key = subscript(rest)) {
       const auto kind = field == Field::kAnnotation ? MarkKind::kAnnotation : MarkKind::kLabel;
       if (const Result<> valid = check_key(kind, *key); !valid) return pass_on(valid);

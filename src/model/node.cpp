@@ -22,9 +22,4 @@ bool Node::ready() const {
   return condition != nullptr && condition->status == "True";
 }
 
-Atom Node::boot_id() const {
-  static const Atom kBootId = "bootID";
-  return info.get(kBootId).value_or(Atom());
-}
-
 }  // namespace nodemark

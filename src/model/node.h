@@ -2,12 +2,12 @@
 // Nodes that differ only by a heartbeat differ only in `version`.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "base/clock.h"
+#include "model/node_info.h"
 #include "model/string_map.h"
 #include "model/taint.h"
 
@@ -27,13 +27,6 @@ struct Condition {
   bool operator==(const Condition&) const = default;
 };
 
-// The texts of status.nodeInfo, in the order of their protobuf numbers.
-inline constexpr std::array<std::string_view, 10> kNodeInfoNames{
-    "machineID",      "systemUUID",       "bootID",
-    "kernelVersion",  "osImage",          "containerRuntimeVersion",
-    "kubeletVersion", "kubeProxyVersion", "operatingSystem",
-    "architecture"};
-
 struct Node {
   Atom name, uid;             // A node that is still registering has no uid.
   std::uint64_t version = 0;  // resourceVersion.
@@ -43,14 +36,13 @@ struct Node {
   std::vector<Taint> taints;  // In the server's order.
   bool unschedulable = false;
   Atom provider_id;
-  StringMap info;  // The non-empty texts of status.nodeInfo, by their JSON names.
+  NodeInfo info;
   StringMap capacity, allocatable;
   std::vector<Condition> conditions;
 
   const Taint* find_taint(const Atom& key, Effect effect) const;
   const Condition* find_condition(const Atom& type) const;
   bool ready() const;
-  Atom boot_id() const;
   bool operator==(const Node&) const = default;
 };
 

@@ -121,7 +121,7 @@ bool Notice::urgent() const {
 }
 
 bool Notice::over(const Node& node, Time now) const {
-  const Atom boot = node.boot_id();
+  const Atom boot = node.info.boot_id;
   return ended || (expires && *expires <= now) ||
          (!boot_id.empty() && !boot.empty() && boot != boot_id);
 }

@@ -110,7 +110,7 @@ void advance(Notice& notice, const NoticeNews& news, const Node& node, const Not
     // A reboot before its time is not the one that it tells of.
     notice.boot_id = {};
   } else if (notice.boot_id.empty()) {
-    notice.boot_id = node.boot_id();
+    notice.boot_id = node.info.boot_id;
   }
   notice.announced = true;
   if (std::ranges::count(news.done, notice.id) > 0) notice.done = true;

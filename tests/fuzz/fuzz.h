@@ -24,7 +24,7 @@ inline Node sample_node() {
   node.labels.set("pool", "gpu");
   node.annotations.set("note", "not a label's value");
   node.capacity.set("memory", "512Gi");
-  node.info.set("architecture", "amd64");
+  node.info.software.set("architecture", "amd64");
   node.taints = {{"old", "x", Effect::kNoSchedule}};
   node.conditions = {{"Ready", "True"}, {"KernelDeadlock", "True"}};
   return node;

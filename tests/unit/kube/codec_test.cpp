@@ -28,7 +28,8 @@ TEST(Codec, ReadsTheSameNodeFromBothEncodings) {
   EXPECT_EQ(node.labels.get("empty"), Atom());
   EXPECT_EQ(node.capacity.get("memory"), Atom("64Gi"));
   EXPECT_EQ(node.info.get("architecture"), Atom("amd64"));
-  EXPECT_FALSE(node.info.contains("kubeProxyVersion"));
+  EXPECT_FALSE(node.info.get("kubeProxyVersion"));
+  EXPECT_EQ(node.info.get("bootID"), node.info.boot_id);
   EXPECT_TRUE(node.unschedulable && node.ready() && !node.provider_id.empty());
   const std::vector<Taint> taints{{"gpu", "a100", Effect::kNoSchedule},
                                   {"soft", "", Effect::kPreferNoSchedule},

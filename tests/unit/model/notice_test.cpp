@@ -14,7 +14,7 @@ using testing::IsEmpty;
 constexpr Time kNoon(1'800'000'000s);
 
 Node holding(const std::vector<Notice>& notices) {
-  Node node{.info = {{"bootID", "first"}}};
+  Node node{.info = {.boot_id = "first"}};
   node.annotations.set(kNoticesAnnotation, encode_notices(notices));
   return node;
 }

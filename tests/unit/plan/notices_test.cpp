@@ -40,9 +40,9 @@ class NoticeLife : public testing::Test {
     return settle({notice.receiver, {notice}});
   }
   std::vector<Notice> stored() const { return read_notices(node_).value(); }
-  void reboot() { node_.info.set("bootID", cat(node_.boot_id(), "+")); }
+  void reboot() { node_.info.boot_id = cat(node_.info.boot_id, "+"); }
 
-  Node node_{.info = {{"bootID", "b"}}};
+  Node node_{.info = {.boot_id = "b"}};
   Time now_ = kStart;
 };
 
