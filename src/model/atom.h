@@ -1,12 +1,13 @@
 // Shared immutable strings. A fleet repeats the same few keys and values thousands of times; an
-// Atom stores each once, is the size of a pointer, and compares for equality as one. Not for use
-// from a second thread.
+// Atom stores each once, takes four bytes, and compares for equality as a number. Not for use from
+// a second thread.
 #pragma once
 
 #include <compare>
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,44 +20,47 @@ class Atom {
   Atom(std::string_view text);
   Atom(const char* text) : Atom(std::string_view(text)) {}
   Atom(const std::string& text) : Atom(std::string_view(text)) {}
-  Atom(const Atom& other) : entry_(other.entry_) {
-    if (entry_ != nullptr) ++entry_->references;
+  Atom(const Atom& other) : index_(other.index_) {
+    if (!empty()) ++slot().references;
   }
-  Atom(Atom&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
+  Atom(Atom&& other) noexcept : index_(std::exchange(other.index_, 0)) {}
   Atom& operator=(Atom other) noexcept {
-    std::swap(entry_, other.entry_);
+    std::swap(index_, other.index_);
     return *this;
   }
   ~Atom() {
-    if (entry_ != nullptr && --entry_->references == 0) forget(entry_);
+    if (!empty() && --slot().references == 0) forget(index_);
   }
 
-  std::string_view view() const { return entry_ != nullptr ? entry_->text() : std::string_view(); }
+  // Valid while any Atom of this text lives.
+  std::string_view view() const { return empty() ? std::string_view() : slot().view(); }
   operator std::string_view() const { return view(); }
   std::string str() const { return std::string(view()); }
-  bool empty() const { return entry_ == nullptr; }
-  std::size_t hash() const { return std::hash<const void*>()(entry_); }
+  bool empty() const { return index_ == 0; }
+  std::size_t hash() const { return index_; }
 
-  bool operator==(const Atom& other) const { return entry_ == other.entry_; }
+  bool operator==(const Atom& other) const { return index_ == other.index_; }
   template <std::convertible_to<std::string_view> Text>
   bool operator==(const Text& text) const {
     return view() == std::string_view(text);
   }
   // By text.
   std::strong_ordering operator<=>(const Atom& other) const {
-    return entry_ == other.entry_ ? std::strong_ordering::equal : view() <=> other.view();
+    return index_ == other.index_ ? std::strong_ordering::equal : view() <=> other.view();
   }
 
  private:
-  // Followed in memory by its characters.
-  struct Entry {
-    std::uint32_t references, size;
-    std::string_view text() const { return {reinterpret_cast<const char*>(this + 1), size}; }
+  struct Slot {
+    std::unique_ptr<char[]> text;
+    std::uint32_t size = 0, references = 0;
+    std::string_view view() const { return {text.get(), size}; }
   };
   struct Table;
-  static void forget(Entry* entry);
+  static void forget(std::uint32_t index);
+  Slot& slot() const { return first_slot[index_]; }
 
-  Entry* entry_ = nullptr;  // Null for the empty string.
+  static inline Slot* first_slot = nullptr;  // The table's, here so that a copy needs no call.
+  std::uint32_t index_ = 0;                  // 0 for the empty string.
 };
 
 }  // namespace nodemark

@@ -20,7 +20,7 @@ bool StringMap::operator==(const StringMap& other) const {
 }
 
 std::optional<Atom> StringMap::get(const Atom& key) const {
-  // Comparing pointers beats a binary search through the texts until the map is this large.
+  // Comparing numbers beats a binary search through the texts until the map is this large.
   constexpr std::size_t kLongestScan = 64;
   const auto* found = size() <= kLongestScan
                           ? std::ranges::find(*this, key, &value_type::first)

@@ -16,6 +16,21 @@ TEST(Atom, SharesEqualTextsAndOrdersByText) {
   EXPECT_EQ(Atom(""), Atom());
 }
 
+TEST(Atom, KeepsItsTextWhileOthersComeAndGo) {
+  std::mt19937 random(1);
+  const Atom kept = "kept";
+  const std::string_view view = kept.view();
+  std::vector<std::pair<Atom, std::string>> held(2000);
+  for (int step = 0; step < 20000; ++step) {
+    const std::string text = std::to_string(random() % 3000);
+    held[random() % held.size()] = {text, text};
+    const auto& [atom, expected] = held[random() % held.size()];
+    ASSERT_EQ(atom.view(), expected);
+    ASSERT_EQ(atom, Atom(expected));
+  }
+  EXPECT_EQ(view, "kept");
+}
+
 TEST(StringMap, FindsEveryKeyAtAnySize) {
   StringMap map;
   for (int i = 200; i > 0; --i) {
