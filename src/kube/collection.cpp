@@ -8,7 +8,7 @@ namespace nodemark::kube {
 namespace {
 
 // A page is in memory whole, so each is sized by the bytes that the one before took.
-constexpr std::size_t kPageBytes = std::size_t{120} << 10U;
+constexpr std::size_t kPageBytes = std::size_t{224} << 10U;
 constexpr std::size_t kFirstPageItems = 32, kFewestPageItems = 8, kMostPageItems = 500;
 constexpr int kMostRestarts = 3;
 

@@ -163,7 +163,7 @@ TEST_P(Watching, SizesPagesByTheBytesSeen) {
   EXPECT_EQ(list_all(), "10");
   EXPECT_THAT(seen, ElementsAre("L1", "L2"));
   EXPECT_THAT(api.calls[1].path,
-              testing::MatchesRegex(".*limit=1.&continue=a%2Bb&labelSelector=a%20in%20%28b%29"));
+              testing::MatchesRegex(".*limit=2.&continue=a%2Bb&labelSelector=a%20in%20%28b%29"));
 }
 
 TEST_P(Watching, StartsAListAgainWhenTheServerForgetsIt) {
