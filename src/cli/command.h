@@ -24,7 +24,7 @@ struct Option {
   std::string help;
   // A switch also takes "=false". A list takes one value each time that the option is given.
   std::variant<bool*, std::optional<bool>*, std::string*, std::optional<std::string>*,
-               std::vector<std::string>*, Duration*, std::optional<Duration>*>
+               std::vector<std::string>*, Duration*>
       target;
   std::vector<std::string> choices;  // Empty: any value. For a switch: more words for true.
   bool required = false;

@@ -15,7 +15,7 @@ constexpr int kMostAttempts = 10;
 
 struct Arguments {
   std::string node, kind;
-  std::optional<Duration> in;
+  std::optional<std::string> in;
   bool cancel = false;
 };
 
@@ -53,13 +53,19 @@ Task<int> run_notify(const Globals& globals, std::shared_ptr<Arguments> argument
   if (arguments->in && arguments->cancel) {
     co_return report_error("--in does not go with --cancel", kExitUsage);
   }
+  std::optional<Duration> in;
+  if (arguments->in) {
+    const Result<Duration> parsed = parse_duration(*arguments->in);
+    if (!parsed) co_return report_error(cat("--in: ", parsed.error().message));
+    in = *parsed;
+  }
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   const Atom name = arguments->node;
   for (int attempt = 1;; ++attempt) {
     const kube::Reply<Node> node = co_await kube::get_node(**api, name);
     if (!node) co_return report_error(node.error().message);
-    const Result<Node> wanted = with_notice(*node, *kind, arguments->in, arguments->cancel);
+    const Result<Node> wanted = with_notice(*node, *kind, in, arguments->cancel);
     if (!wanted) co_return report_error(wanted.error().message);
     std::string patch = kube::node_patch(*node, *wanted);
     if (patch.empty()) break;
