@@ -28,7 +28,7 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>*
 
 template <typename Value>
 CLI::Option* bind(CLI::App& app, const Option& option, Value* target) {
-  const auto assign = [&option, target](const std::string& text) {
+  const auto assign = [&, target](const std::string& text) {
     if constexpr (std::is_same_v<Value, Duration>) {
       const Result<Duration> duration = parse_duration(text);
       if (!duration) throw CLI::ValidationError(option.names, duration.error().message);
