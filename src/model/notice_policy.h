@@ -18,6 +18,7 @@ struct Actions {
   // Softens a NoExecute `taint` to NoSchedule, for settings that promise to leave pods running.
   bool spare_pods = false;
 
+  bool cordons() const { return cordon || drain; }
   bool any() const { return cordon || drain || taint || taint_no_execute || exclude_lb; }
   bool operator==(const Actions&) const = default;
 };

@@ -201,7 +201,7 @@ ChosenActions choose_actions(NoticeKind kind, const Node& node, const NoticePoli
 Rule notice_rule(const Notice& notice, const Actions& actions, const NoticePolicy& policy) {
   Rule rule{.source = notice.source(),
             .birth = {notice.issued},
-            .cordon = actions.cordon || actions.drain,
+            .cordon = actions.cordons(),
             .drain = actions.drain,
             .disruption = {.max_nodes = policy.max_nodes,
                            .delete_local_data = policy.delete_local_data,

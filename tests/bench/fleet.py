@@ -47,10 +47,8 @@ def following(lab: Lab, controller: Daemon, nodes: int, charted: bool) -> Iterat
         settle(controller, cache)
         ours, theirs = controller.cpu_seconds() - ours, cache.cpu_seconds() - theirs
         assert controller.metric("nodemark_plans_total") == plans, "a heartbeat was planned"
-        what, label = (
-            f"CPU for a heartbeat, {nodes:,} nodes",
-            "CPU for a heartbeat" if charted else "",
-        )
+        what = f"CPU for a heartbeat, {nodes:,} nodes"
+        label = "CPU for a heartbeat" if charted else ""
         yield Figure(what, "µs", ours / beats * 1e6, GO, theirs / beats * 1e6, label)
 
         go_mib, lists = (

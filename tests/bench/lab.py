@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Cluster, Nodemark, tool, wait_until
+from harness import Cluster, Nodemark, tool
 from harness.process import Word
 
 from .measure import PATIENCE, Cost, cost_of, scratch
@@ -23,14 +23,8 @@ class Lab:
         return cost_of([tool("kubectl"), *args], self.cluster.env, output)
 
     def wait_synced(self, name: str, nodes: int) -> None:
-        def synced() -> bool:
-            rule = self.cluster.get("noderules", name)
-            status = rule["status"]
-            current = status["observedGeneration"] == rule["metadata"]["generation"]
-            ready = status["conditions"][0]["status"] == "True"
-            return bool(current and ready and status["syncedNodes"] >= nodes)
-
-        wait_until(synced, f"rule {name}", PATIENCE)
+        self.cluster.wait_rule(name, timeout=PATIENCE)
+        assert self.cluster.get("noderules", name)["status"]["syncedNodes"] >= nodes
 
 
 @contextlib.contextmanager

@@ -20,10 +20,8 @@ def snapshot() -> Iterator[Figure]:
             theirs = lab.kubectl("get", "nodes,pods", "-A", "-o", form, output=file)
             ours = lab.ours("plan", "-f", rules, "--from", file)
             what = f"`plan --from`, {form.upper()}: 5,000 nodes, 50,000 pods, 100 rules"
-            baseline, label = (
-                "`kubectl get` writing it",
-                "Plan from a snapshot" if form == "json" else "",
-            )
+            baseline = "`kubectl get` writing it"
+            label = "Plan from a snapshot" if form == "json" else ""
             yield Figure(what, "s", ours.seconds, baseline, theirs.seconds, label)
             yield Figure(
                 f"Peak memory for that {form.upper()}", "MiB", ours.mib, baseline, theirs.mib

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import objects
 from .api import STRATEGIC, Api, ApiError, Object
-from .wait import wait_equal, wait_until
+from .wait import PATIENCE, wait_equal, wait_until
 
 NOT_READY = "node.kubernetes.io/not-ready"
 SMALL_REPLY = {"Accept": "application/vnd.kubernetes.protobuf, application/json"}
@@ -110,7 +110,7 @@ class View(Api):
             lambda: self.call("GET", path)["status"]["observedGeneration"], meta["generation"]
         )
 
-    def wait_rule(self, name: str, reason: str = "Synced") -> Object:
+    def wait_rule(self, name: str, reason: str = "Synced", timeout: float = PATIENCE) -> Object:
         """Waits for this reason on the rule's present generation; returns the Ready condition."""
         __tracebackhide__ = True
 
@@ -122,4 +122,4 @@ class View(Api):
             assert found["reason"] == reason, status
             return found
 
-        return wait_until(ready, f"rule {name} to report {reason}")
+        return wait_until(ready, f"rule {name} to report {reason}", timeout)

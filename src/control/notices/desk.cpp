@@ -131,8 +131,7 @@ void Desk::planned(const Node& node, const NodePlan& plan) {
     if (!loop_.dry_run()) follow(entry, node, plan, urgent_work_left);
   }
   for (const auto& [source, entry] : earlier)
-    herald_.ended(node, entry.notice,
-                  entry.marked && (entry.actions.cordon || entry.actions.drain));
+    herald_.ended(node, entry.notice, entry.marked && entry.actions.cordons());
   report_mistakes(file, node, mistakes);
   if (written && file.unreadable.empty()) {
     for (const auto& delivery : std::exchange(file.deliveries, {})) delivery->stored = true;
