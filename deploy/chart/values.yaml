@@ -94,8 +94,9 @@ agent:
   # Applies only with `cloud`. Pods often cannot reach the metadata service.
   hostNetwork: true
   port: 9746
+  # Any request for CPU would preempt a pod on a node whose CPU is all requested.
   resources:
-    requests: {cpu: 1m, memory: 10Mi}
+    requests: {cpu: "0", memory: 10Mi}
     limits: {memory: 64Mi}
   tolerations:
     - operator: Exists

@@ -81,6 +81,17 @@ def test_no_pod_lands_or_preempts_where_it_cannot_run(cluster, kubelet, fleet, h
     wait_equal(lambda: places(cluster, "agent"), ["graviton", "n0"])
 
 
+def test_no_pod_is_preempted_while_there_is_room(cluster, kubelet, fleet, helm):
+    roomy, full = fleet(2)
+    cpu = cluster.node(full)["status"]["allocatable"]["cpu"]
+    container = {"name": "db", "image": "db", "resources": {"requests": {"cpu": cpu}}}
+    cluster.add_pod("db", full, containers=[container])
+    helm.deploy(AGENT)
+    wait_equal(lambda: places(cluster, "controller"), [roomy, roomy])
+    wait_equal(lambda: places(cluster, "agent"), [roomy, full])
+    assert kubelet.deleted() == []
+
+
 def test_a_node_selector_may_ask_for_what_is_ruled_out(cluster, kubelet, fleet, helm):
     fleet(1)
     cluster.add_node("arm", FOREIGN["arm"])

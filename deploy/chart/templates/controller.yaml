@@ -23,11 +23,11 @@ spec:
         {{- range list "not-ready" "unreachable" }}
         - {key: node.kubernetes.io/{{ . }}, value: never, effect: NoExecute, tolerationSeconds: 0}
         {{- end }}
-      # Replicas share a node only if there is no other.
+      # Replicas keep apart, but would rather share a node than preempt a pod on another.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
-          whenUnsatisfiable: DoNotSchedule
+          whenUnsatisfiable: ScheduleAnyway
           nodeTaintsPolicy: Honor
           matchLabelKeys: [pod-template-hash]
           labelSelector:
