@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(nodemark VERSION 0.1.0 LANGUAGES CXX)
+project(nodemark VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -37,7 +37,8 @@ set(OPENSSL_USE_STATIC_LIBS ON)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 foreach(library boost_json boost_url boost_container re2 yaml pugixml absl_time
-                absl_time_zone absl_int128 csv)
+                absl_time_zone absl_strings absl_strings_internal absl_raw_logging_internal
+                absl_throw_delegate absl_int128 csv)
   find_library(${library}_ARCHIVE ${library} REQUIRED)
 endforeach()
 
@@ -50,9 +51,10 @@ function(add_layer name)
 endfunction()
 
 add_layer(base ${boost_json_ARCHIVE} ${boost_container_ARCHIVE} ${yaml_ARCHIVE} OpenSSL::Crypto
-          Threads::Threads)
-add_layer(model base ${re2_ARCHIVE} ${absl_time_ARCHIVE} ${absl_time_zone_ARCHIVE}
-          ${absl_int128_ARCHIVE})
+          ${absl_time_ARCHIVE} ${absl_time_zone_ARCHIVE} ${absl_strings_ARCHIVE}
+          ${absl_strings_internal_ARCHIVE} ${absl_raw_logging_internal_ARCHIVE}
+          ${absl_throw_delegate_ARCHIVE} ${absl_int128_ARCHIVE} Threads::Threads)
+add_layer(model base ${re2_ARCHIVE})
 add_layer(plan model)
 add_layer(fleet plan)
 add_layer(formats model ${csv_ARCHIVE})

@@ -13,7 +13,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 value: 1000000000
 description: nodemark opens gates and drains doomed nodes, so it must find room on a full cluster.
 ---
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -42,7 +42,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # The controller keeps its certificate here, and writes the caBundle of both configurations.
 apiVersion: v1
@@ -53,7 +53,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 type: Opaque
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -1463,8 +1463,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               deletedNodes:
-                description: Nodes that were deleted before their evicted pods ran
-                  elsewhere, and so still count.
+                description: Deleted nodes that still count, since their evicted pods
+                  do not run elsewhere yet or the control plane lacks them.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -1539,7 +1539,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
@@ -1576,7 +1576,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodemark}
 subjects:
   - {kind: ServiceAccount, name: nodemark, namespace: "nodemark"}
@@ -1589,7 +1589,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodemark], verbs: [get, list, watch, update]}
@@ -1603,7 +1603,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodemark}
 subjects:
   - {kind: ServiceAccount, name: nodemark, namespace: "nodemark"}
@@ -1616,7 +1616,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: nodemark
@@ -1632,7 +1632,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -1662,11 +1662,11 @@ spec:
         # replica could be scheduled to a dead node and would wait there for five minutes.
         - {key: node.kubernetes.io/not-ready, value: never, effect: NoExecute, tolerationSeconds: 0}
         - {key: node.kubernetes.io/unreachable, value: never, effect: NoExecute, tolerationSeconds: 0}
-      # Replicas share a node only if there is no other.
+      # Replicas keep apart, but would rather share a node than preempt a pod on another.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
-          whenUnsatisfiable: DoNotSchedule
+          whenUnsatisfiable: ScheduleAnyway
           nodeTaintsPolicy: Honor
           matchLabelKeys: [pod-template-hash]
           labelSelector:
@@ -1762,7 +1762,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: nodes.nodemark.io
     failurePolicy: Ignore
@@ -1781,7 +1781,7 @@ metadata:
   labels:
     app.kubernetes.io/name: nodemark
     app.kubernetes.io/instance: "nodemark"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
   - name: rules.nodemark.io
     failurePolicy: Ignore

@@ -8,4 +8,4 @@
 rules=$1
 shift
 exec nodemark plan -f "$rules" -R --prune -o markdown \
-  --fail-on evictions,over-limit,conflict,no-match,unused-rows "$@"
+  --fail-on evictions,lost-taints,over-limit,conflict,no-match,unused-rows "$@"

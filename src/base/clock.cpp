@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include <absl/time/time.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -10,7 +12,6 @@
 namespace nodemark {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
 constexpr Duration kLongestDuration = 366 * 24h;
 constexpr std::array<std::pair<std::string_view, Duration>, 5> kUnits{
     {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
@@ -37,20 +38,12 @@ void keep_earliest(std::optional<Time>& earliest, std::optional<Time> time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
-  const std::string terminated(text);
-  std::tm fields{};
-  const char* end = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
-  if (end == nullptr) return std::nullopt;
-  std::string_view rest = end;
-  Duration fraction{};
-  if (rest.starts_with('.')) {
-    rest.remove_prefix(1);
-    fraction = Duration(*parse_integer(cat(take(rest, kDigits), "000").substr(0, 3)));
-  }
-  std::tm zone{};
-  end = strptime(rest.data(), "%z", &zone);
-  if (end != terminated.c_str() + terminated.size()) return std::nullopt;
-  return Time(std::chrono::seconds(timegm(&fields) - zone.tm_gmtoff)) + fraction;
+  absl::Time time;
+  const bool valid =
+      absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr);
+  // The library also takes words for infinity, and years of any length.
+  if (!valid || text.find('-') != 4) return std::nullopt;
+  return Time(Duration(absl::ToUnixMillis(time)));
 }
 
 std::string format_time_as(Time time, const char* format) {

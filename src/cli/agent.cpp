@@ -9,7 +9,6 @@
 #include "cli/pass.h"
 #include "control/rebooter.h"
 #include "formats/labeltainter.h"
-#include "kube/nodes.h"
 #include "model/keys.h"
 #include "notices/service.h"
 #include "plan/agent_rules.h"
@@ -45,8 +44,7 @@ class ItemLog {
                             {"item", item.text},
                             {"cause", cause}});
       };
-      std::vector<Concern> concerns;
-      const std::vector<Wish> wishes = expand_marks(item.rule, node, concerns);
+      const std::vector<Wish> wishes = expand_marks(item.rule, node).wishes;
       if (wishes.empty() || !matches(item.rule.nodes, node)) {
         if (unmatched_.insert(i).second) say("no match", cat("the node has no ", item.needs));
         continue;

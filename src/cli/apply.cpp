@@ -11,7 +11,7 @@ namespace {
 struct Arguments {
   std::vector<std::string> files;
   bool recursive = false, dry_run = false;
-  Duration timeout = Duration::min();  // Until it is given.
+  std::optional<Duration> timeout;
 };
 
 // Gives each rule its source File/NAME, which two rules of different kinds could share.
@@ -46,9 +46,7 @@ Task<int> run_apply(const Globals& globals, std::shared_ptr<Arguments> arguments
   // Each turn has a timeout of its own.
   const bool rolls =
       std::ranges::any_of(rules.rules(), [](const Rule& rule) { return rule.rollout.has_value(); });
-  const Duration timeout = arguments->timeout >= 0s ? arguments->timeout
-                           : rolls                  ? Duration(365 * 24h)
-                                                    : 10min;
+  const Duration timeout = arguments->timeout.value_or(rolls ? Duration(365 * 24h) : 10min);
   co_return co_await run_pass(**api, std::move(rules), options, timeout);
 }
 

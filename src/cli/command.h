@@ -10,6 +10,7 @@
 
 #include "base/async.h"
 #include "kube/api.h"
+#include "model/atom.h"
 
 namespace nodemark::cli {
 
@@ -24,7 +25,7 @@ struct Option {
   std::string help;
   // A switch also takes "=false". A list takes one value each time that the option is given.
   std::variant<bool*, std::optional<bool>*, std::string*, std::optional<std::string>*,
-               std::vector<std::string>*, Duration*>
+               std::vector<std::string>*, Duration*, std::optional<Duration>*>
       target;
   std::vector<std::string> choices;  // Empty: any value. For a switch: more words for true.
   bool required = false;
@@ -56,5 +57,7 @@ void report_warning(std::string_view message);
 
 // Takes a name as `kubectl get -o name` prints it, too.
 std::string_view without_kind(std::string_view name, std::string_view kind);
+// Without "node/". Fails if that is no node's name.
+Result<Atom> node_name(std::string_view given);
 
 }  // namespace nodemark::cli

@@ -30,7 +30,7 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>*
 template <typename Value>
 CLI::Option* bind(CLI::App& app, const Option& option, Value* target) {
   const auto assign = [&, target](const std::string& text) {
-    if constexpr (std::is_same_v<Value, Duration>) {
+    if constexpr (std::is_assignable_v<Value&, Duration>) {
       const Result<Duration> duration = parse_duration(text);
       if (!duration) throw CLI::ValidationError(option.names, duration.error().message);
       *target = *duration;
@@ -112,7 +112,10 @@ std::string explain(const CLI::ParseError& error, const CLI::App& app, const Com
   const std::vector<std::string> left = app.remaining(true);
   for (const std::string& word : left) {
     const std::string_view name = split(word, '=').front();
-    const auto near = nearest(name, known);
+    // These two are kubectl's.
+    const bool asks_for_local =
+        command.name == "drain" && (name == "--force" || name == "--delete-emptydir-data");
+    const auto near = asks_for_local ? "--delete-local-data" : nearest(name, known);
     if (!near && (!name.starts_with('-') || name == "--")) continue;
     const bool is_command = near && !near->starts_with('-');
     return cat(quote(name), is_command ? " is not a command" : " is not known here",
@@ -139,6 +142,9 @@ int run_command_line(int argc, const char* const* argv) {
     try {
       app.parse(words_for(app, argc, argv));
     } catch (const CLI::Success& done) {
+      const std::vector<std::string> left = app.remaining(true);
+      if (chosen == &root && !left.empty() && !left.front().starts_with('-'))
+        return report_error(explain_stray(left.front(), root).value_or(""), kExitUsage);
       return unless_output_is_lost(app.exit(done));
     } catch (const CLI::ParseError& error) {
       return report_error(cat(explain(error, app, *chosen), "\nSee --help."), kExitUsage);

@@ -24,8 +24,8 @@ void add_places(const Command& command, const std::string& path, std::vector<Opt
 }
 
 bool takes_file(const Option& option) {
-  return option.value_name == "FILE" || option.value_name == "RULES" ||
-         option.value_name == "SNAPSHOT";
+  const std::string& placeholder = option.is_positional() ? option.names : option.value_name;
+  return placeholder == "FILE" || placeholder == "SNAPSHOT";
 }
 
 std::string escape(std::string_view text, std::string_view special) {
@@ -45,10 +45,12 @@ std::string shell_word(std::string_view text) {
 std::string bash_arms(const Place& place) {
   std::string arms;
   std::vector<std::string> words, flags;
+  bool files = false;
   for (const Command& subcommand : place.command->subcommands) words.push_back(subcommand.name);
   for (const Option& option : place.options) {
     if (option.is_positional()) {
       words.insert(words.end(), option.choices.begin(), option.choices.end());
+      files = files || takes_file(option);
       continue;
     }
     std::vector<std::string> patterns;
@@ -62,7 +64,7 @@ std::string bash_arms(const Place& place) {
                 " ;;\n");
   }
   return cat(arms, "    '", place.path, " '*) words=", shell_word(join(words, " ")),
-             " flags=", shell_word(join(flags, " ")), " ;;\n");
+             " flags=", shell_word(join(flags, " ")), files ? " files=1" : "", " ;;\n");
 }
 
 std::string bash_script(const std::vector<Place>& places) {
@@ -88,7 +90,7 @@ _nodemark() {
   case "$place $previous" in
 )",
              arms, R"(  esac
-  if [[ $current == -* ]]; then words=$flags; fi
+  if [[ $current == -* ]]; then words=$flags files=''; fi
   local source=(-W "$words")
   if [[ $files ]]; then
     source=(-f)

@@ -50,9 +50,11 @@ Result<> check_webhook(const webhook::Flags& flags, const NoticeSettings& notice
 Result<std::unique_ptr<webhook::Webhook>> start_webhook(const webhook::Flags& flags, kube::Api& api,
                                                         Controller& controller) {
   if (!flags.wanted()) return nullptr;
-  auto started = webhook::Webhook::start(api, flags,
-                                         {[&controller] { return controller.rules(); },
-                                          rule_checks(), &controller.reconciler().memory()});
+  const auto knowledge = [&controller] {
+    const Reconciler& reconciler = controller.reconciler();
+    return webhook::Knowledge{controller.rules(), &reconciler.memory(), reconciler.daemon_sets()};
+  };
+  auto started = webhook::Webhook::start(api, flags, {knowledge, rule_checks()});
   if (!started) return started;
   controller.probes().checks.emplace_back([hook = started->get()] { return hook->troubles(); });
   return started;

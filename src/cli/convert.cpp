@@ -11,8 +11,9 @@ namespace {
 Task<int> convert(std::shared_ptr<std::vector<std::string>> paths) {
   const RuleFiles files = read_rule_files(*paths);
   if (!report_findings(files)) co_return kExitFailure;
-  const Conversion conversion = convert_rules(files.rules);
+  Conversion conversion = convert_rules(files.rules);
   if (!report_findings(conversion)) co_return kExitFailure;
+  std::ranges::copy(files.budget_objects, std::back_inserter(conversion.objects));
   print_objects(conversion.objects);
   co_return kExitOk;
 }
@@ -26,7 +27,8 @@ Command convert_command() {
       .summary = "Rewrite NodeLabelers, Labelers and labeltainter's ConfigMap as NodeRules",
       .details =
           R"(The NodeRules go to standard output, and each difference in meaning to standard error.
-They have onRelease: Keep, as the older formats do. No cluster is needed.
+They have onRelease: Keep, as the older formats do. NodeRules and NodeBudgets come through as
+they are. No cluster is needed.
 
 Examples:
   nodemark convert -f labeltainter.yaml > rules.yaml

@@ -3,7 +3,6 @@
 #include "cli/on_call.h"
 #include "cli/terminal.h"
 #include "kube/nodes.h"
-#include "model/keys.h"
 #include "plan/phase.h"
 
 namespace nodemark::cli {
@@ -16,44 +15,39 @@ struct Arguments {
 Result<Node> with_turn_ended(Node node) {
   Result<Ledger> ledger = read_ledger(node).and_then(end_turn);
   if (!ledger) return fail(cat("node ", node.name, ": ", ledger.error().message));
-  node.annotations.set(kLedgerAnnotation,
-                       ledger->empty() ? std::nullopt : MarkValue(encode_ledger(*ledger)));
+  write_ledger(*ledger, node);
   return node;
 }
 
-// The wait for a deleted node's pods is in the status of its rule. Says whether there was one.
-Task<kube::Reply<bool>> end_departure(kube::Api& api, Atom node) {
-  const kube::Reply<StoredRules> stored = co_await list_stored_rules(api);
-  if (!stored) co_return pass_on(stored);
-  bool found = false;
-  for (const StoredRule& rule : stored->rules) {
-    std::vector<Departure> departures = rule.posted.value_or(PostedStatus()).memory.departures;
-    if (std::ranges::count(departures, node, &Departure::node) == 0) continue;
-    for (Departure& one : departures) one.done = one.done || one.node == node;
-    json::object patch;
-    object_at(patch, "status")["deletedNodes"] = departures_as_json(departures);
-    const kube::Reply<std::string> reply =
-        co_await merge_patch(api, rule.address.path() + "/status", patch);
-    if (!reply) co_return pass_on(reply);
-    found = true;
-  }
-  co_return found;
+// The wait for a deleted node is in the status of its rule.
+json::object with_departure_ended(const Atom& node, const StoredRule& rule) {
+  std::vector<Departure> departures = rule.posted.value_or(PostedStatus()).memory.departures;
+  json::object patch;
+  if (std::ranges::count(departures, node, &Departure::node) == 0) return patch;
+  for (Departure& one : departures) one.done = one.done || one.node == node;
+  object_at(patch, "status")["deletedNodes"] = departures_as_json(departures);
+  return patch;
 }
 
 Task<int> run_done(const Globals& globals, std::shared_ptr<Arguments> arguments) {
+  const Result<std::vector<Atom>> names = node_names(arguments->nodes);
+  if (!names) co_return report_error(names.error().message, kExitUsage);
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   const std::function<Result<Node>(Node)> edit = with_turn_ended;
   int status = kExitOk;
-  for (const std::string& given : arguments->nodes) {
-    const Atom name = without_kind(given, "node");
+  for (const Atom& name : *names) {
     const Result<> edited = co_await kube::edit_node(**api, name, edit);
-    kube::Reply<bool> departed = false;
-    if (!edited) departed = co_await end_departure(**api, name);
-    if (edited || departed.value_or(false)) {
+    const std::function<json::object(const StoredRule&)> patch_for =
+        std::bind_front(with_departure_ended, name);
+    const std::string subresource = "/status";
+    kube::Reply<std::vector<StoredRule>> departed;
+    if (!edited) departed = co_await edit_rules(**api, patch_for, subresource);
+    if (edited || (departed && !departed->empty())) {
       print(cat("node/", name, ": done\n"));
     } else {
       status = report_error(edited.error().message);
+      if (!departed) report_error(departed.error().message);
     }
   }
   co_await check_controller(**api,

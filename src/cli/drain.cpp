@@ -16,14 +16,13 @@ using Reason = RuleStatus::Reason;
 struct Arguments {
   std::vector<std::string> nodes;
   HandHold hold;
-  Duration lasts = Duration::min();  // Until it is given.
+  std::optional<Duration> lasts;
   Duration timeout = 10min;
 };
 
-Result<StoredRule> read_rule(const kube::Reply<std::string>& body) {
-  if (!body) return fail(body.error().message);
-  return parse_json(*body).map(
-      [](const json::value& object) { return read_stored_rule(kNodeRule, object, {}); });
+Result<StoredRule> read_rule(const kube::Reply<json::value>& object) {
+  if (!object) return fail(object.error().message);
+  return read_stored_rule(kNodeRule, *object, {});
 }
 
 Task<Result<StoredRule>> replace(kube::Api& api, std::string path, const json::value& rule) {
@@ -35,24 +34,24 @@ Task<Result<StoredRule>> replace(kube::Api& api, std::string path, const json::v
                         .path = std::move(path),
                         .body = json::serialize(patch),
                         .content_type = kube::kJsonPatch};
-  co_return read_rule(co_await api.call(call));
+  co_return read_rule(co_await kube::call_json(api, call));
 }
 
 // A second hold of the same nodes replaces the first, which is left in `earlier`.
 Task<Result<StoredRule>> store(kube::Api& api, const json::value& rule, json::value& earlier) {
   kube::Call call{
       .method = "POST", .path = rule_collection(kNodeRule).path, .body = json::serialize(rule)};
-  kube::Reply<std::string> reply = co_await api.call(call);
+  kube::Reply<json::value> reply = co_await kube::call_json(api, call);
   if (!reply && reply.error().code == 404)
     co_return fail("nodemark is not installed in this cluster: it has no NodeRule CRD");
   if (reply || reply.error().code != 409) co_return read_rule(reply);
   call = {.path = cat(call.path, "/", JsonView(rule)["metadata"]["name"].text())};
-  reply = co_await api.call(call);
+  reply = co_await kube::call_json(api, call);
   const Result<StoredRule> old = read_rule(reply);
   if (!old) co_return pass_on(old);
   if (nodes_held_by_hand(*old).empty())
     co_return fail(cat(old->compiled.rule.source, " exists, and is no hold by hand"));
-  earlier = parse_json(*reply).value();
+  earlier = *reply;
   const std::optional<Time>& expires = old->compiled.rule.expires;
   report_warning(cat("this replaces the ", old->compiled.rule.drain ? "drain" : "cordon", " by ",
                      old->author, " (", old->reason, "), which was to last until ",
@@ -81,16 +80,43 @@ Task<> delete_expired_holds(kube::Api& api) {
   }
 }
 
-Task<> show_progress(kube::Api& api, const HandHold& hold) {
+Task<kube::Reply<std::vector<Pod>>> pods_left(kube::Api& api, const HandHold& hold) {
   const std::set<Atom> nodes(hold.nodes.begin(), hold.nodes.end());
   const std::function<bool(const Pod&)> is_left = [&](const Pod& pod) {
     return pod.is_workload() && nodes.contains(pod.node);
   };
-  const kube::Reply<std::vector<Pod>> pods = co_await kube::list_pods_on(api, nodes, is_left);
+  co_return co_await kube::list_pods_on(api, nodes, is_left);
+}
+
+Task<> show_progress(kube::Api& api, const HandHold& hold) {
+  const kube::Reply<std::vector<Pod>> pods = co_await pods_left(api, hold);
   if (!pods) co_return;
   std::set<Atom> busy;
   for (const Pod& pod : *pods) busy.insert(pod.node);
-  log::set_status_line(progress_bar(nodes.size() - busy.size(), nodes.size(), pods->size()));
+  log::set_status_line(
+      progress_bar(hold.nodes.size() - busy.size(), hold.nodes.size(), pods->size()));
+}
+
+// Someone may be about to pull a disk, so a replacement that tolerates the cordon and has come back
+// fails the drain. nodemark's own replica loses nothing by that.
+Task<int> report_drained(kube::Api& api, const HandHold& hold) {
+  const kube::Reply<std::vector<Pod>> pods = co_await pods_left(api, hold);
+  if (!pods) report_warning("cannot check that no pod has come back: " + pods.error().message);
+  std::map<Atom, std::vector<std::string>> back;
+  for (const Pod& pod : pods.value_or(std::vector<Pod>())) {
+    if (!pod.deleted_by && pod.labels.get("app.kubernetes.io/name") != "nodemark")
+      back[pod.node].push_back(to_string(pod.id));
+  }
+  for (const Atom& name : hold.nodes) {
+    if (back.contains(name)) {
+      report_error(cat("node ", name, " is cordoned, but not empty: the cordon does not keep off ",
+                       some_of(back[name]),
+                       "; take the toleration or the nodeName away, and delete the pod"));
+    } else {
+      print(cat("node/", name, " drained\n"));
+    }
+  }
+  co_return back.empty() ? kExitOk : kExitFailure;
 }
 
 // Tells of what is in the way. Ends with the status that will not change by itself.
@@ -99,7 +125,7 @@ Task<Result<RuleStatus>> follow(kube::Api& api, const StoredRule& made,
   const kube::Call get{.path = made.address.path()};
   std::string told;
   for (const SteadyTime began = steady_now(); steady_now() < began + arguments.timeout;) {
-    const Result<StoredRule> rule = read_rule(co_await api.call(get));
+    const Result<StoredRule> rule = read_rule(co_await kube::call_json(api, get));
     if (!rule) co_return pass_on(rule);
     const bool seen = rule->posted && rule->posted->generation >= made.generation;
     const RuleStatus status =
@@ -126,7 +152,7 @@ Task<Result<>> fill_in(kube::Api& api, Arguments& arguments) {
   const kube::Reply<kube::Caller> caller = co_await kube::who_am_i(api);
   if (!caller) co_return fail(caller.error().message);
   arguments.hold.author = caller->name;
-  if (arguments.lasts > 0s) arguments.hold.expires = caller->server_time + 1s + arguments.lasts;
+  if (arguments.lasts) arguments.hold.expires = caller->server_time + 1s + *arguments.lasts;
   co_return Result<>();
 }
 
@@ -161,11 +187,13 @@ Task<int> run_hold(const Globals& globals, std::shared_ptr<Arguments> arguments)
     const Result<> withdrawn = co_await withdraw(**api, *made, earlier);
     if (!withdrawn)
       co_return report_error("refused, but not withdrawn: " + withdrawn.error().message);
+    if (status->reason != Reason::kOverLimit)
+      co_return report_error("withdrawn, since " + status->message);
     co_return report_error(cat("withdrawn, since ", split(status->message, ';').front(),
                                "; to go ahead, add --allow-stranding"));
   }
-  for (const Atom& name : hold.nodes)
-    print(cat("node/", name, hold.drain ? " drained\n" : " cordoned\n"));
+  if (hold.drain) co_return co_await report_drained(**api, hold);
+  for (const Atom& name : hold.nodes) print(cat("node/", name, " cordoned\n"));
   co_return kExitOk;
 }
 

@@ -35,7 +35,7 @@ Assessment assess(const Node& node, const Snapshot& snapshot, const RuleFiles& f
       known.invalid[source] = to_string(rule.compiled.problems.front());
     } else if (rule.posted && !rule.posted->status.ready() &&
                rule.posted->status.reason != RuleStatus::Reason::kProgressing) {
-      known.over_limit[source] = rule.posted->status.message;
+      known.not_ready[source] = rule.posted->status.message;
     }
   }
   std::vector<Pod> pods;
@@ -88,8 +88,9 @@ Task<Result<Snapshot>> look_at_node(const Globals& globals, Atom name, const Rul
 }
 
 Task<int> run_explain_node(std::shared_ptr<const ExplainOptions> options, const Globals& globals) {
-  const Atom name = without_kind(options->name, "node");
-  if (!is_dns_subdomain(name)) co_return report_error(cat(quote(name), " is not a node's name"));
+  const Result<Atom> named = node_name(options->name);
+  if (!named) co_return report_error(named.error().message);
+  const Atom& name = *named;
   const RuleFiles files = read_rule_files(options->files);
   if (!report_findings(files)) co_return kExitFailure;
   Result<Snapshot> snapshot = options->from.empty() ? Snapshot() : read_snapshot(options->from);

@@ -5,7 +5,6 @@
 #include "cli/explanations.h"
 #include "cli/plan_output.h"
 #include "cli/report_table.h"
-#include "cli/terminal.h"
 #include "model/keys.h"
 #include "plan/select.h"
 #include "plan/turn.h"
@@ -149,7 +148,7 @@ json::array explain_notices(std::span<const Notice> notices, const Node& node, T
   json::array entries;
   for (const Notice& notice : notices) {
     std::string state = notice.done ? "done" : "in force";
-    if (!notice.obstacle.empty()) state = split(notice.obstacle, ':').front();
+    if (notice.obstacle != Obstacle()) state = to_string(notice.obstacle.kind);
     if (!notice.in_force(node, now)) state = notice.over(node, now) ? "over" : "announced";
     entries.push_back(json::object{{"kind", to_string(notice.kind)},
                                    {"source", notice.source().view()},
@@ -173,11 +172,11 @@ std::vector<std::string> warnings_of(const Report& report, const KnownRules& kno
     }
   }
   for (const DisruptionRequest& request : report.requests) {
-    const auto posted = known.over_limit.find(request.source);
+    const auto posted = known.not_ready.find(request.source);
     warnings.push_back(cat(request.source,
                            request.needs_turn ? ": the node waits for its turn"
                                               : ": its disruptive changes wait for the brake",
-                           posted != known.over_limit.end() ? ": " + posted->second : ""));
+                           posted != known.not_ready.end() ? ": " + posted->second : ""));
   }
   return warnings;
 }

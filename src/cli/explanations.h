@@ -29,8 +29,8 @@ std::string describe_survey(JsonView survey, bool each_node);
 // The cluster's rules, as far as they could be read.
 struct KnownRules {
   RuleSet rules;
-  std::map<Atom, std::string> invalid;     // By source: the first problem.
-  std::map<Atom, std::string> over_limit;  // By source: what the controller says of the brake.
+  std::map<Atom, std::string> invalid;    // By source: the first problem.
+  std::map<Atom, std::string> not_ready;  // By source: the message of its status.
 };
 
 // `plan` is the node's under `known.rules`.

@@ -26,7 +26,7 @@ json::object rule_for(const HandHold& hold) {
   const json::object annotations{{kReasonAnnotation, hold.reason},
                                  {kAuthorAnnotation, hold.author}};
   return {
-      {"apiVersion", cat(kNodeRule.group, "/", kNodeRule.version)},
+      {"apiVersion", kNodeRule.api_version()},
       {"kind", kNodeRule.kind},
       {"metadata", json::object{{"name", make_object_name(cat(kHandHoldPrefix, hold.nodes.front()),
                                                           join(hold.nodes, " "))},
@@ -36,7 +36,8 @@ json::object rule_for(const HandHold& hold) {
 
 std::vector<Atom> nodes_held_by_hand(const StoredRule& stored) {
   const auto& terms = stored.compiled.rule.nodes.terms;
-  if (stored.author.empty() || !terms || terms->size() != 1 || terms->front().size() != 1)
+  if (!is_hand_hold(stored.compiled.rule.source) || stored.author.empty() || !terms ||
+      terms->size() != 1 || terms->front().size() != 1)
     return {};
   const Requirement& test = terms->front().front();
   return test.path == FieldPath() && test.op == Operator::kIn ? test.values : std::vector<Atom>();

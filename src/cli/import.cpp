@@ -104,7 +104,7 @@ No cluster is needed. `nodemark plan -f racks.yaml` names the rows that match no
                       {"--slug", "", "Make valid label values of cells such as \"Data Science\"",
                        &options.slugs},
                       {"--skip", "COLUMN", "Leave a column out; may be repeated", &options.skipped},
-                      {"-f,--filename", "RULE",
+                      {"-f,--filename", "FILE",
                        "In place of a new rule: print this one, with new rows", &arguments->rule}},
           .run = [arguments](const Globals&) { return run_import(arguments); }};
 }

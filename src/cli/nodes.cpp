@@ -1,7 +1,7 @@
 #include "kube/nodes.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <set>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -21,9 +21,9 @@ struct NodesOptions {
   bool each = false;
 };
 
-std::unordered_set<Atom> nodes_held_by(std::span<const Node> nodes, const Releases& deleted) {
+std::set<Atom> nodes_held_by(std::span<const Node> nodes, const Releases& deleted) {
   const auto is_deleted = [&](const Atom& source) { return deleted.cover(source); };
-  std::unordered_set<Atom> names;
+  std::set<Atom> names;
   for (const Node& node : nodes) {
     if (std::ranges::any_of(ledger_sources(std::span(&node, 1)), is_deleted)) {
       names.insert(node.name);
@@ -41,14 +41,14 @@ Task<kube::Reply<Sentences>> unfinished_releases(kube::Api& api, const StoredRul
   if (deleted.sources.empty()) co_return Sentences();
 
   kube::Reply<std::vector<Node>> nodes = shown;
-  const kube::Collection every_node = kube::all_nodes(), every_pod = kube::all_pods();
+  const kube::Collection every_node = kube::all_nodes();
   if (!shown_is_all) nodes = co_await kube::list_nodes(api, every_node);
   if (!nodes) co_return pass_on(nodes);
   const auto held = nodes_held_by(*nodes, deleted);
   const std::function<bool(const Pod&)> on_held = [&](const Pod& p) {
     return held.contains(p.node);
   };
-  auto pods = co_await kube::list_pods(api, every_pod, on_held);
+  auto pods = co_await kube::list_pods_on(api, held, on_held);
   if (!pods) co_return pass_on(pods);
   auto daemon_sets = co_await kube::list_daemon_sets(api);
   if (!daemon_sets) co_return pass_on(daemon_sets);

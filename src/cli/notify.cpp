@@ -12,7 +12,7 @@ namespace {
 
 struct Arguments {
   std::string node, kind;
-  std::optional<std::string> in;
+  std::optional<Duration> in;
   bool cancel = false;
 };
 
@@ -49,17 +49,13 @@ Task<int> run_notify(const Globals& globals, std::shared_ptr<Arguments> argument
   if (arguments->in && arguments->cancel) {
     co_return report_error("--in does not go with --cancel", kExitUsage);
   }
-  std::optional<Duration> in;
-  if (arguments->in) {
-    const Result<Duration> parsed = parse_duration(*arguments->in);
-    if (!parsed) co_return report_error(cat("--in: ", parsed.error().message));
-    in = *parsed;
-  }
+  const Result<Atom> named = node_name(arguments->node);
+  if (!named) co_return report_error(named.error().message, kExitUsage);
+  const Atom& name = *named;
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
-  const Atom name = arguments->node;
   const std::function<Result<Node>(Node)> edit = [&](Node node) {
-    return with_notice(std::move(node), *kind, in, arguments->cancel);
+    return with_notice(std::move(node), *kind, arguments->in, arguments->cancel);
   };
   const Result<> edited = co_await kube::edit_node(**api, name, edit);
   if (!edited) co_return report_error(edited.error().message);

@@ -1,7 +1,6 @@
 #include "cli/on_call.h"
 
 #include "base/text.h"
-#include "model/keys.h"
 
 namespace nodemark::cli {
 
@@ -31,20 +30,42 @@ Result<> check_reason(std::string_view reason) {
 Result<std::vector<Atom>> node_names(std::span<const std::string> given) {
   std::set<Atom> names;
   for (const std::string& word : given) {
-    const std::string_view name = without_kind(word, "node");
-    if (!is_dns_subdomain(name)) return fail(cat(quote(name), " is not a node's name"));
-    names.insert(name);
+    const Result<Atom> name = node_name(word);
+    if (!name) return pass_on(name);
+    names.insert(*name);
   }
   return std::vector(names.begin(), names.end());
 }
 
-Task<kube::Reply<std::string>> merge_patch(kube::Api& api, std::string path,
+Task<kube::Reply<json::value>> merge_patch(kube::Api& api, std::string path,
                                            const json::object& patch) {
   const kube::Call call{.method = "PATCH",
                         .path = std::move(path),
                         .body = json::serialize(patch),
                         .content_type = kube::kMergePatch};
-  co_return co_await api.call(call);
+  co_return co_await kube::call_json(api, call);
+}
+
+Task<kube::Reply<std::vector<StoredRule>>> edit_rules(
+    kube::Api& api, const std::function<json::object(const StoredRule&)>& patch_for,
+    std::string subresource) {
+  constexpr int kMostAttempts = 20;
+  std::vector<StoredRule> edited;
+  for (int attempt = 1;; ++attempt) {
+    const kube::Reply<StoredRules> stored = co_await list_stored_rules(api);
+    if (!stored) co_return pass_on(stored);
+    kube::Reply<json::value> reply;
+    for (const StoredRule& rule : stored->rules) {
+      json::object patch = patch_for(rule);
+      if (patch.empty() || std::ranges::count(edited, rule.uid, &StoredRule::uid) > 0) continue;
+      object_at(patch, "metadata")["resourceVersion"] = rule.version;
+      reply = co_await merge_patch(api, rule.address.path() + subresource, patch);
+      if (!reply) break;
+      edited.push_back(rule);
+    }
+    if (reply) co_return edited;
+    if (reply.error().code != 409 || attempt == kMostAttempts) co_return pass_on(reply);
+  }
 }
 
 }  // namespace nodemark::cli

@@ -17,7 +17,14 @@ Result<> check_reason(std::string_view reason);
 // Each once, without "node/". Fails on one that is no node's name.
 Result<std::vector<Atom>> node_names(std::span<const std::string> given);
 
-Task<kube::Reply<std::string>> merge_patch(kube::Api& api, std::string path,
+Task<kube::Reply<json::value>> merge_patch(kube::Api& api, std::string path,
                                            const json::object& patch);
+
+// Sends the merge patch that `patch_for` makes of each stored rule, unless that is empty, to the
+// rule or its `subresource`. If someone has changed a rule meanwhile, it is asked about again.
+// Gives the rules that it patched, as they were before.
+Task<kube::Reply<std::vector<StoredRule>>> edit_rules(
+    kube::Api& api, const std::function<json::object(const StoredRule&)>& patch_for,
+    std::string subresource = {});
 
 }  // namespace nodemark::cli

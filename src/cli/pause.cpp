@@ -26,9 +26,13 @@ json::object pause_patch(const std::optional<std::string>& note) {
   return patch;
 }
 
+void warn_of_replacing(const Atom& note) {
+  if (!note.empty()) report_warning(cat("this replaces the pause ", note));
+}
+
 Task<Result<>> set_rule(kube::Api& api, const StoredRules& stored, const std::string& given,
                         const json::object& patch) {
-  const std::string_view name = split(given, '/').back();
+  const std::string_view name = without_kind(given, "noderule");
   const StoredRule* rule = stored.find(cat("NodeRule/", name));
   if (rule == nullptr) {
     std::vector<std::string_view> names;
@@ -37,26 +41,27 @@ Task<Result<>> set_rule(kube::Api& api, const StoredRules& stored, const std::st
     co_return fail(cat("there is no NodeRule ", quote(name),
                        near && near != name ? cat("; did you mean ", *near, "?") : ""));
   }
-  const kube::Reply<std::string> reply = co_await merge_patch(api, rule->address.path(), patch);
+  if (rule->compiled.rule.paused && patch.at("spec").at("paused").is_bool())
+    warn_of_replacing(rule->compiled.rule.pause_note);
+  const kube::Reply<json::value> reply = co_await merge_patch(api, rule->address.path(), patch);
   if (!reply) co_return fail(reply.error().message);
   // A server drops what its CRD does not know.
-  const json::value object = parse_json(*reply).value_or(nullptr);
-  if (patch.at("spec").at("paused").is_bool() && !JsonView(object)["spec"]["paused"].is_true())
+  if (patch.at("spec").at("paused").is_bool() && !JsonView(*reply)["spec"]["paused"].is_true())
     co_return fail("the cluster's NodeRule CRD is too old to pause a rule; upgrade it");
   co_return Result<>();
 }
 
 Task<Result<>> pause_all(kube::Api& api, json::object budget) {
   object_at(object_at(budget, "spec"), "nodes")["all"] = true;
-  kube::Reply<std::string> reply = co_await merge_patch(api, pause_budget().path(), budget);
+  kube::Reply<json::value> reply = co_await merge_patch(api, pause_budget().path(), budget);
   if (!reply && reply.error().code == 404) {
-    budget["apiVersion"] = cat(kNodeBudget.group, "/", kNodeBudget.version);
+    budget["apiVersion"] = kNodeBudget.api_version();
     budget["kind"] = kNodeBudget.kind;
     object_at(budget, "metadata")["name"] = kPauseBudget.view();
     const kube::Call create{.method = "POST",
                             .path = rule_collection(kNodeBudget).path,
                             .body = json::serialize(budget)};
-    reply = co_await api.call(create);
+    reply = co_await kube::call_json(api, create);
   }
   if (!reply)
     co_return fail(reply.error().code == 404 ? "the cluster has no NodeBudget CRD; install it"
@@ -87,6 +92,10 @@ Task<Result<>> set_pause(kube::Api& api, const Arguments& arguments, bool pauses
     if (!stored) co_return fail(stored.error().message);
     co_return co_await set_rule(api, *stored, *arguments.rule, patch);
   }
+  const kube::Reply<StoredBudgets> budgets = co_await list_stored_budgets(api);
+  const bool was_paused = budgets && budgets->contains(kPauseBudget);
+  if (pauses && was_paused) warn_of_replacing(budgets->at(kPauseBudget).compiled.budget.pause_note);
+  if (!pauses && budgets && !was_paused) report_warning("there was no pause of all nodes");
   if (pauses) co_return co_await pause_all(api, patch);
   const RuleAddress budget = pause_budget();
   const kube::Reply<> deleted = co_await delete_rule(api, budget);
@@ -101,8 +110,9 @@ Task<int> run_pause(const Globals& globals, std::shared_ptr<Arguments> arguments
   if (!api) co_return report_error(api.error().message);
   const Result<> set = co_await set_pause(**api, *arguments, pauses);
   if (!set) co_return report_error(set.error().message);
-  print(cat(arguments->rule ? cat("NodeRule/", split(*arguments->rule, '/').back()) : "all nodes",
-            pauses ? " paused\n" : " resumed\n"));
+  print(cat(
+      arguments->rule ? cat("NodeRule/", without_kind(*arguments->rule, "noderule")) : "all nodes",
+      pauses ? " paused\n" : " resumed\n"));
   if (!pauses) co_await name_other_pauses(**api);
   co_await check_controller(**api, "this is stored for the next one");
   co_return kExitOk;

@@ -9,13 +9,12 @@
 #include "cli/plan_input.h"
 #include "cli/plan_output.h"
 #include "fleet/worst_case.h"
-#include "formats/field.h"
 
 namespace nodemark::cli {
 namespace {
 
-constexpr std::string_view kFailures[] = {"changes",  "evictions", "over-limit",
-                                          "conflict", "no-match",  "unused-rows"};
+constexpr std::string_view kFailures[] = {"changes",  "evictions",   "over-limit", "conflict",
+                                          "no-match", "unused-rows", "lost-taints"};
 
 struct PlanArguments {
   std::vector<std::string> files, from, fail_on, assume;
@@ -53,6 +52,18 @@ std::vector<const Rule*> judged_rules(const Proposal& proposal) {
   return rules;
 }
 
+// One that only changes its effect still keeps pods off.
+bool loses_a_taint(const NodePreview& node) {
+  const auto repels = [](const Change& change) {
+    return change.key.kind == MarkKind::kTaint && closes(change.key);
+  };
+  return std::ranges::any_of(node.changes, [&](const Change& lost) {
+    return repels(lost) && !lost.to && std::ranges::none_of(node.changes, [&](const Change& other) {
+             return repels(other) && other.to && other.key.name == lost.key.name;
+           });
+  });
+}
+
 // Which of kFailures the plan has.
 std::set<std::string_view> failures_in(const Preview& plan, std::span<const Rule* const> judged) {
   std::set<std::string_view> found;
@@ -60,6 +71,7 @@ std::set<std::string_view> failures_in(const Preview& plan, std::span<const Rule
   for (const NodePreview& node : plan.nodes) {
     if (!node.evictions.empty()) found.insert("evictions");
     if (node.over_limit) found.insert("over-limit");
+    if (loses_a_taint(node)) found.insert("lost-taints");
   }
   for (const auto& [source, rule] : plan.rules) {
     if (rule.status.reason == RuleStatus::Reason::kOverLimit) found.insert("over-limit");
@@ -141,11 +153,8 @@ std::vector<std::string> remarks_on(const Preview& plan, const Proposal& proposa
   return remarks;
 }
 
-void print_plan(const Preview& plan, std::string summary, std::span<const std::string> remarks,
-                std::string_view format) {
-  const auto dormant = std::ranges::count_if(
-      remarks, [](const std::string& line) { return line.starts_with("dormant"); });
-  if (dormant > 0) summary += cat(" ", count_of(dormant, "dormant rule"), " may act later.");
+void print_plan(const Preview& plan, const std::string& summary,
+                std::span<const std::string> remarks, std::string_view format) {
   if (format == "markdown") return print(plan_as_markdown(plan, summary, remarks));
   std::FILE* const for_people = format == "json" ? stderr : stdout;
   const Palette paint = Palette::of(for_people);
@@ -186,8 +195,10 @@ int plan_snapshot(const PlanArguments& arguments, const RuleFiles& files, Snapsh
   }
   const Preview plan = preview(proposal.rules, cluster, wall_now());
   const WorstCases dormant = worst_cases(plan, proposal, cluster);
-  print_plan(plan, summarise(plan, cluster, snapshot.has_pods),
-             remarks_on(plan, proposal, snapshot, dormant), arguments.output);
+  std::string summary = summarise(plan, cluster, snapshot.has_pods);
+  if (!dormant.empty())
+    summary += cat(" ", count_of(dormant.size(), "dormant rule"), " may act later.");
+  print_plan(plan, summary, remarks_on(plan, proposal, snapshot, dormant), arguments.output);
 
   if (const std::vector<std::string> invalid = invalid_rules(plan, proposal, snapshot, dormant);
       !invalid.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/holds.h"
 #include "kube/nodes.h"
 #include "kube/pods.h"
 #include "model/ledger.h"
@@ -46,7 +47,7 @@ Task<Result<Snapshot>> take_snapshot(kube::Api& api) {
     }
   }
   if (read) read = keep(co_await kube::list_daemon_sets(api), cluster.daemon_sets);
-  if (read) read = keep(co_await kube::list_budgets(api), cluster.budgets);
+  if (read) read = keep(co_await kube::list_pod_budgets(api), cluster.budgets);
   if (read) read = keep(co_await kube::list_pods(api, pods, every_pod), cluster.pods);
   if (!read) co_return pass_on(read);
   co_return snapshot;
@@ -83,12 +84,17 @@ Proposal propose(std::span<const FileRule> given, const Snapshot& snapshot, bool
     proposal.given.insert(rule.source);
   }
   Releases releases = snapshot.stored.deleted(snapshot.cluster.nodes);
+  // No file has the rules that `drain` and `cordon` make, so no merge deletes them.
+  const auto is_pruned = [&](const Atom& source) {
+    const StoredRule* stored = snapshot.stored.find(source);
+    return prune && (stored == nullptr || nodes_held_by_hand(*stored).empty());
+  };
   for (const Atom& source : in_ledgers) {
-    if (prune && is_stored_source(source)) releases.sources.insert(source);
+    if (is_stored_source(source) && is_pruned(source)) releases.sources.insert(source);
   }
   for (const StoredRule& stored : snapshot.stored.rules) {
     const auto& [rule, problems, ignored] = stored.compiled;
-    if (prune || proposal.given.contains(rule.source)) continue;
+    if (is_pruned(rule.source) || proposal.given.contains(rule.source)) continue;
     if (stored.valid()) {
       rules.push_back(rule);
     } else {

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "cli/report_table.h"
 #include "fleet/messages.h"
+#include "model/keys.h"
+#include "plan/tolerate.h"
 
 namespace nodemark::cli {
 namespace {
@@ -209,7 +211,7 @@ std::vector<std::string> describe_rules(const Preview& preview, const RuleSet& r
       lines.push_back(cat(source, ": ", to_string(reason), ": ", rule.status.message));
     } else {
       constexpr std::size_t kRowsShown = 50;
-      for (const std::string& gap : describe_table_gaps(rule.tally, kRowsShown))
+      for (const std::string& gap : describe_gaps(rule.tally, kRowsShown))
         lines.push_back(cat(source, ": ", gap));
     }
     if (const NodeSample& invalid = rule.tally.found(Concern::Kind::kInvalid);
@@ -229,12 +231,22 @@ std::vector<std::string> describe_rules(const Preview& preview, const RuleSet& r
 }
 
 std::vector<std::string> describe_risks(const Preview& preview, const Cluster& cluster) {
-  std::vector<std::string> lines, homeless, misfits;
+  std::vector<std::string> lines, homeless, misfits, returning;
   for (const Owner& owner : preview.homeless) homeless.push_back(to_string(owner));
   if (!homeless.empty())
     lines.push_back(cat(some_of(homeless, kNamesShown), " would have no node to run on"));
   for (const NodePreview& node : preview.nodes) {
     for (const Pod* pod : node.misfits) misfits.push_back(to_string(pod->id));
+    for (const PodEviction& eviction : node.evictions) {
+      const Pod& pod = *eviction.pod;
+      if (eviction.fate.cause == Fate::Cause::kDrain &&
+          !repels({kUnschedulableTaint}, pod.tolerations))
+        returning.push_back(to_string(pod.id));
+    }
+  }
+  if (!returning.empty()) {
+    lines.push_back(cat("a cordon does not keep off the replacements of ",
+                        some_of(returning, kNamesShown), ", so they may run on a drained node"));
   }
   if (!misfits.empty()) {
     lines.push_back(cat(count_of(misfits.size(), "running pod"), " (",
@@ -265,9 +277,9 @@ std::string summarise(const Preview& preview, const Cluster& cluster, bool pods_
 std::vector<std::string> describe_obstacles(const Node& node, Time now) {
   std::vector<std::string> lines;
   for (const Notice& notice : read_notices(node).value_or(std::vector<Notice>())) {
-    if (notice.obstacle.empty() || !notice.in_force(node, now)) continue;
-    lines.push_back(
-        cat("the ", to_string(notice.kind), " notice of ", node.name, " is ", notice.obstacle));
+    if (notice.obstacle == Obstacle() || !notice.in_force(node, now)) continue;
+    lines.push_back(cat("the ", to_string(notice.kind), " notice of ", node.name, " is ",
+                        to_string(notice.obstacle)));
   }
   return lines;
 }

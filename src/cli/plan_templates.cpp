@@ -81,10 +81,7 @@ class Checker {
 
 std::vector<std::string> unread_columns(const Rule& rule) {
   if (!rule.table) return {};
-  std::set<std::string_view> columns;
-  for (const auto& [key, cells] : rule.table->rows) {
-    for (const auto& [column, cell] : cells) columns.insert(column);
-  }
+  std::set<std::string_view> columns = rule.table->columns();
   for_each_path(rule, [&](const FieldPath& path) {
     if (path.field == Field::kRow) columns.erase(path.key);
   });

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/report_table.h"
+#include "fleet/messages.h"
 #include "model/keys.h"
 #include "plan/turn.h"
 
@@ -59,16 +60,18 @@ void add_entries(const Node& node, const Ledger& ledger, const StoredRules& rule
     if (!notice.in_force(node, now)) continue;
     auto entry = std::ranges::find(entries.begin() + long(first), entries.end(), notice.source(),
                                    &Entry::source);
-    if (entry == entries.end() && notice.obstacle.empty()) continue;
+    if (entry == entries.end() && notice.obstacle == Obstacle()) continue;
     if (entry == entries.end())
       entry = entries.insert(entry, {node.name, notice.source(), Phase::kWaiting});
     entry->since = notice.from;
     entry->cause =
         cat(to_string(notice.kind), notice.at ? cat(" at ", format_time(*notice.at)) : "");
-    entry->blocked_by = notice.obstacle;
-    if (node.annotations.get(kDrainedAnnotation) == "false")
-      entry->blocked_by = "blocked: pods were left at the deadline";
-    entry->stuck = entry->blocked_by.starts_with("blocked");
+    const Obstacle obstacle =
+        node.annotations.get(kDrainedAnnotation) == "false"
+            ? Obstacle{Obstacle::Kind::kBlocked, "pods were left at the deadline"}
+            : notice.obstacle;
+    entry->blocked_by = to_string(obstacle);
+    entry->stuck = obstacle.kind == Obstacle::Kind::kBlocked;
   }
 }
 
@@ -77,7 +80,8 @@ void add_deleted_nodes(const StoredRule& rule, std::vector<Entry>& entries) {
     Entry& entry = entries.emplace_back(
         Entry{gone.node, rule.compiled.rule.source, Phase::kPlacing, gone.since});
     entry.cause = "the Node is deleted";
-    entry.waits_for = "its evicted pods to be Ready elsewhere";
+    entry.waits_for = gone.awaits_successor ? "a Node to take its place in the control plane"
+                                            : "its evicted pods to be Ready elsewhere";
     add_blocker(&rule, entry);
   }
 }
@@ -191,9 +195,7 @@ json::value status_report(const Observations& seen, Time now) {
     nodes.push_back(entry_as_json(entry, seen.rules.find(entry.source)));
   for (const auto& [zone, cells] : zones)
     grid.push_back(json::object{{"zone", zone.view()}, {"nodes", cells.size()}, {"grid", cells}});
-  if (unreadable.count > 0)
-    warnings.emplace_back(cat("on ", unreadable.describe(), ": ", unreadable.message,
-                              "; see `nodemark explain node ", unreadable.first.front(), "`"));
+  if (unreadable.count > 0) warnings.emplace_back(describe_unreadable_ledgers(unreadable));
   return json::object{{"controller", controller_as_json(seen.controller)},
                       {"rules", rules_as_json(seen.rules)},
                       {"budgets", budgets_as_json(seen.budgets)},

@@ -5,6 +5,7 @@
 #include "cli/explanations.h"
 #include "cli/report_table.h"
 #include "cli/terminal.h"
+#include "fleet/messages.h"
 #include "fleet/status.h"
 #include "plan/expand.h"
 
@@ -86,8 +87,7 @@ Holders holders_of(const RuleSet& rules, const Node& node, const NodePlan& plan)
   for (const Outcome& outcome : plan.report.outcomes) {
     const Rule* rule = rules.find(outcome.source);
     if (!outcome.in_force || rule == nullptr) continue;
-    std::vector<Concern> reported_elsewhere;
-    for (const Wish& wish : expand_marks(*rule, plan.after, reported_elsewhere)) {
+    for (const Wish& wish : expand_marks(*rule, plan.after).wishes) {
       if (wish.value && wish.value == get_mark(node, wish.key))
         holders[wish.key].insert(rule->source);
     }
@@ -106,8 +106,7 @@ json::value survey_nodes(const RuleSet& rules, std::span<const Node> nodes,
     entries.push_back(survey_node(node, holders_of(rules, node, plan), now, uses));
   }
   if (unreadable.count > 0) {
-    warnings.push_back(cat("on ", unreadable.describe(), ": ", unreadable.message,
-                           "; see `nodemark explain node ", unreadable.first.front(), "`"));
+    warnings.push_back(describe_unreadable_ledgers(unreadable));
   }
   for (const auto& [text, use] : uses) {
     json::object entry = taint_as_json(use.taint);

@@ -77,7 +77,7 @@ Task<std::string> Consent::list_new_casualties(std::span<const Retaint> retaints
     }
   }
   if (unseen.empty()) co_return "";
-  const auto listed = co_await kube::list_budgets(api_);
+  const auto listed = co_await kube::list_pod_budgets(api_);
   const std::vector<PodBudget> budgets = listed.value_or(std::vector<PodBudget>());
   std::vector<Row> rows{{"POD", "NODE", "WHEN", "TAINT", "BUDGET"}};
   for (const Retaint::Casualty* casualty : unseen) {

@@ -9,68 +9,66 @@
 namespace nodemark::cli {
 namespace {
 
-struct Ended {
-  std::set<Atom> sources;
-  std::vector<RuleAddress> emptied;
-};
+std::vector<Atom> others_held(const StoredRule& rule, const std::vector<Atom>& nodes) {
+  std::vector<Atom> rest = nodes_held_by_hand(rule);
+  std::erase_if(rest, [&](const Atom& name) { return std::ranges::count(nodes, name) > 0; });
+  return rest;
+}
 
 // A rule that is deleted keeps its marks for a while, in case it was renamed. One that has expired
 // does not.
-Task<kube::Reply<Ended>> end_holds(kube::Api& api, const StoredRules& stored,
-                                   const std::vector<Atom>& nodes) {
-  Ended ended;
-  for (const StoredRule& rule : stored.rules) {
-    std::vector<Atom> rest = nodes_held_by_hand(rule);
-    if (std::erase_if(rest,
-                      [&](const Atom& name) { return std::ranges::count(nodes, name) > 0; }) == 0)
-      continue;
-    json::object patch;
-    if (rest.empty()) {
-      object_at(patch, "spec")["expires"] = format_time(rule.compiled.rule.birth.time);
-      ended.emptied.push_back(rule.address);
-    } else {
-      object_at(patch, "spec")["nodes"] = selector_for(rest);
-    }
-    const kube::Reply<std::string> reply = co_await merge_patch(api, rule.address.path(), patch);
-    if (!reply) co_return pass_on(reply);
-    ended.sources.insert(rule.compiled.rule.source);
+json::object without(const std::vector<Atom>& nodes, const StoredRule& rule) {
+  const std::vector<Atom> rest = others_held(rule, nodes);
+  json::object patch;
+  if (rest == nodes_held_by_hand(rule)) return patch;
+  if (rest.empty()) {
+    object_at(patch, "spec")["expires"] = format_time(rule.compiled.rule.birth.time);
+  } else {
+    object_at(patch, "spec")["nodes"] = selector_for(rest);
   }
-  co_return ended;
+  return patch;
 }
 
-std::vector<Atom> cordon_holders(const Node& node) {
-  const Ledger ledger = read_ledger(node).value_or(Ledger());
-  std::vector<Atom> sources;
-  if (const Holding* holding = ledger.find(MarkKey::cordon())) {
-    for (const Claim& claim : holding->claims) sources.push_back(claim.source);
-  }
-  return sources;
-}
-
-std::string why_cordoned(const Node& node, const Ended& ended) {
-  const Ledger ledger = read_ledger(node).value_or(Ledger());
+std::string why_cordoned(const Node& node, const std::set<Atom>& ended) {
+  const Result<Ledger> ledger = read_ledger(node);
+  if (!ledger)
+    return cat("someone unknown: ", ledger.error().message, "; see: nodemark explain node ",
+               node.name);
+  const Holding* cordon = ledger->find(MarkKey::cordon());
+  if (cordon == nullptr)
+    return cat("someone other than nodemark; to lift that: kubectl uncordon ", node.name);
   std::vector<std::string> causes;
-  for (const Atom& source : cordon_holders(node)) {
+  for (const Claim& claim : cordon->claims) {
+    const Atom& source = claim.source;
     std::string advice = "edit or delete that rule";
-    if (ledger.progress_of(source).turn) advice = cat("to end its turn: nodemark done ", node.name);
+    if (ledger->progress_of(source).turn)
+      advice = cat("to end its turn: nodemark done ", node.name);
     if (is_notice_source(source))
       advice = cat("to end it: nodemark notify ", node.name, " KIND --cancel");
-    if (kind_of(source) == SourceKind::kFile || ended.sources.contains(source))
+    if (kind_of(source) == SourceKind::kFile || ended.contains(source))
       advice = cat("to take it back: nodemark release ", source);
     causes.push_back(cat(source, " (", advice, ")"));
   }
-  return causes.empty()
-             ? cat("someone other than nodemark; to lift that: kubectl uncordon ", node.name)
-             : join(causes, " and ");
+  return join(causes, " and ");
 }
 
-Task<kube::Reply<Node>> await_release(kube::Api& api, Atom name, const Ended& ended,
-                                      SteadyTime limit) {
-  const auto is_ended = [&](const Atom& source) { return ended.sources.contains(source); };
+// A rule that is deleted while a ledger names it looks like one whose release is stuck. So the end
+// of the wait for its evicted pods is worth a few seconds too.
+bool is_worth_a_wait(const Node& node, const std::set<Atom>& sources, Duration waited) {
+  const Result<Ledger> ledger = read_ledger(node);
+  return ledger && std::ranges::any_of(sources, [&](const Atom& source) {
+           return ledger->claim(MarkKey::cordon(), source) != nullptr
+                      ? waited < 20s
+                      : ledger->progress.contains(source) && waited < 3s;
+         });
+}
+
+Task<kube::Reply<Node>> await_release(kube::Api& api, Atom name, const std::set<Atom>& ended,
+                                      SteadyTime began) {
   for (;;) {
     kube::Reply<Node> node = co_await kube::get_node(api, name);
-    if (!node || std::ranges::none_of(cordon_holders(*node), is_ended) || steady_now() >= limit)
-      co_return node;
+    const auto waited = std::chrono::floor<Duration>(steady_now() - began);
+    if (!node || !is_worth_a_wait(*node, ended, waited)) co_return node;
     co_await sleep_for(50ms);
   }
 }
@@ -80,26 +78,29 @@ Task<int> run_uncordon(const Globals& globals, std::shared_ptr<std::vector<std::
   if (!names) co_return report_error(names.error().message, kExitUsage);
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
-  const kube::Reply<StoredRules> stored = co_await list_stored_rules(**api);
-  if (!stored) co_return report_error(stored.error().message);
-  const kube::Reply<Ended> ended = co_await end_holds(**api, *stored, *names);
-  if (!ended) co_return report_error(ended.error().message);
+  const std::function<json::object(const StoredRule&)> patch_for = std::bind_front(without, *names);
+  const kube::Reply<std::vector<StoredRule>> holds = co_await edit_rules(**api, patch_for);
+  if (!holds) co_return report_error(holds.error().message);
+  std::set<Atom> ended;
+  for (const StoredRule& hold : *holds) ended.insert(hold.compiled.rule.source);
   const bool watched = co_await check_controller(**api, "cordons stay until one is");
-  const SteadyTime limit = steady_now() + (watched ? 20s : 0s);
+  const SteadyTime began = steady_now();
+  const std::set<Atom> awaited = watched ? ended : std::set<Atom>();
   int status = kExitOk;
   for (const Atom& name : *names) {
-    const kube::Reply<Node> node = co_await await_release(**api, name, *ended, limit);
+    const kube::Reply<Node> node = co_await await_release(**api, name, awaited, began);
     if (!node) {
       status = report_error(node.error().message);
     } else if (node->unschedulable) {
       status =
-          report_error(cat("node ", name, " is still cordoned, by ", why_cordoned(*node, *ended)));
+          report_error(cat("node ", name, " is still cordoned, by ", why_cordoned(*node, ended)));
     } else {
       print(cat("node/", name, " uncordoned\n"));
     }
   }
-  for (const RuleAddress& address : ended->emptied) {
-    const kube::Reply<> deleted = co_await delete_rule(**api, address);
+  for (const StoredRule& hold : *holds) {
+    if (!others_held(hold, *names).empty()) continue;
+    const kube::Reply<> deleted = co_await delete_rule(**api, hold.address);
     if (!deleted) report_warning(deleted.error().message);
   }
   co_return status;

@@ -27,8 +27,11 @@ class Controller {
   Reconciler& reconciler() { return reconciler_; }
   kube::EventRecorder& events() { return events_; }
   Probes& probes() { return probes_; }
-  // Null until the rules have been read. A replica that does not lead has them too.
-  const RuleSet* rules() const { return rule_cache_.loaded() ? &reconciler_.rules() : nullptr; }
+  // Null until the rules and the DaemonSets have been read. A replica that does not lead has them
+  // too.
+  const RuleSet* rules() const {
+    return rule_cache_.loaded() && reconciler_.knows_daemon_sets() ? &reconciler_.rules() : nullptr;
+  }
 
   // Stops writing and hands over to another replica.
   Task<> stop();

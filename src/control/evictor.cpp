@@ -292,8 +292,8 @@ Task<kube::Reply<>> Evictor::send(Site& site, const DrainTask& task, const Pod& 
   ++lane.removing;
   bool confirmed = task.disruption.cannot_wait(clock_());
   if (!confirmed && site.has(task)) confirmed = co_await client_.confirm(site.node, task.source);
-  const kube::Terms terms{urgent,
-                          [&] { return confirmed && site.has(task) && client_.may_evict(task); }};
+  const kube::CallOptions terms{
+      urgent, [&] { return confirmed && site.has(task) && client_.may_evict(task); }};
   const auto end_pod = force ? kube::delete_pod : kube::evict_pod;
   kube::Reply<> reply = co_await end_pod(api_, pod.id, pod.uid, grace, terms);
   --lane.removing;

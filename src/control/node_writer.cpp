@@ -54,7 +54,7 @@ Task<WriteResult> find_refused_marks(kube::Api& api, const Node& before, const N
 }  // namespace
 
 Task<WriteResult> write_node(kube::Api& api, const Node& before, const NodePlan& plan,
-                             const kube::Terms& terms) {
+                             const kube::CallOptions& terms) {
   const SteadyTime began = steady_now();
   std::string patch = kube::node_patch(before, plan.after, guard_for(plan));
   kube::Reply<Node> reply =

@@ -31,6 +31,6 @@ using WriteResult = std::variant<Written, Overtaken, MarksRefused, WriteFailed>;
 
 // If the server refuses the write, dry runs tell whether only some of its marks are to blame.
 Task<WriteResult> write_node(kube::Api& api, const Node& before, const NodePlan& plan,
-                             const kube::Terms& terms);
+                             const kube::CallOptions& terms);
 
 }  // namespace nodemark

@@ -63,7 +63,7 @@ Task<kube::Reply<Peers>> read_peers(kube::Api& api, Node own, const RuleSet& rul
   const kube::Reply<std::string> listed = co_await kube::list(api, wanted, each, restart);
   if (!listed) co_return pass_on(listed);
   if (whole) co_return peers;
-  const kube::Reply<kube::Glance> cluster = co_await kube::glance(api, all);
+  const kube::Reply<kube::ListSummary> cluster = co_await kube::glance(api, all);
   if (!cluster) co_return pass_on(cluster);
   for (Occupancy* places : {&peers.taken, &peers.taken_or_due})
     places->set_cluster_size(std::max<std::size_t>(cluster->size, 1) - 1);

@@ -76,7 +76,7 @@ struct Rebooter {
       if (turn) turn->found_pods = !pods->empty();
       if (turn && pods->empty()) turn->signalled = attempt = attempt.value_or(now);
       Node after = before;
-      after.annotations.set(kLedgerAnnotation, Atom(encode_ledger(ledger)));
+      write_ledger(ledger, after);
       std::string patch = kube::node_patch(before, after, kube::Guard::kGrounds);
       const kube::Reply<Node> written =
           co_await kube::patch_node(reconciler.api(), before.name, std::move(patch));

@@ -4,8 +4,9 @@ namespace nodemark {
 
 Task<bool> Recheck::operator()(Atom key) {
   using State = Answer::State;
-  // A "no" holds for a moment too, so that those who waited for it do not each ask again.
-  constexpr Duration kYesLifetime = 1s, kNoLifetime = 100ms;
+  // Long enough for the evictions of one node to share an answer. A rule that is deleted behind a
+  // dead watch can act for this long.
+  constexpr Duration kLifetime = 50ms;
   while (answers_[key].state == State::kAsking) co_await answered_.wait();
   if (steady_now() < answers_[key].expires) co_return answers_[key].state == State::kYes;
   std::erase_if(answers_, [](const auto& entry) {
@@ -13,8 +14,7 @@ Task<bool> Recheck::operator()(Atom key) {
   });
   answers_[key].state = State::kAsking;
   const bool yes = co_await ask_(key);
-  answers_[key] = {yes ? State::kYes : State::kNo,
-                   steady_now() + (yes ? kYesLifetime : kNoLifetime)};
+  answers_[key] = {yes ? State::kYes : State::kNo, steady_now() + kLifetime};
   answered_.notify_all();
   co_return yes;
 }

@@ -1,4 +1,4 @@
-// A question to the API server whose "yes" holds for a second, and that many may ask at once.
+// A question to the API server whose answer holds for a moment, and that many may ask at once.
 #pragma once
 
 #include <functional>

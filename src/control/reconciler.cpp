@@ -93,7 +93,7 @@ void Reconciler::store(Node node) {
 void Reconciler::see_off(const TrackedNode& tracked) {
   const NodeId id{tracked.node.name, tracked.node.uid};
   std::optional<Report> left =
-      may_write() ? departure_report(*tracked.report, now()) : std::nullopt;
+      may_write() ? departure_report(tracked.node, *tracked.report, now()) : std::nullopt;
   placements_.assign(id, left.value_or(Report()));
   if (left) departed_[id] = {tracked.node, std::make_shared<const Report>(std::move(*left))};
 }

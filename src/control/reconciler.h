@@ -98,6 +98,7 @@ class Reconciler final : private Evictor::Client {
   const NodeBudgets& budgets() const { return budgets_; }
   const StoredBudgets& stored_budgets() { return follow_budgets().stored(); }
   std::span<const DaemonSet> daemon_sets() const override;
+  bool knows_daemon_sets() const { return daemon_sets_ && daemon_sets_->listed(); }
   const Node* find(const Atom& name);
   bool dry_run() const { return options_.mode == PlanContext::Mode::kEndState; }
   bool listed() const { return informer_.listed(); }

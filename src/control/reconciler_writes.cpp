@@ -174,7 +174,7 @@ Task<> Reconciler::reconcile(Atom name) {
   for (const Atom& source : disrupters) {
     if (confirmed) confirmed = co_await confirm_rule(source);
   }
-  const kube::Terms terms{
+  const kube::CallOptions terms{
       planned.urgent, [&] {
         return may_write() &&
                (disrupters.empty() || (confirmed && sure() && inputs == inputs_version_));

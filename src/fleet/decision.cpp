@@ -20,10 +20,10 @@ void remember_departures(Fleet fleet, FleetMemory& memory) {
   for (auto& [source, remembered] : memory) remembered.departures.clear();
   for (const FleetNode& at : fleet) {
     if (!at.is(Report::Standing::kDeparted)) continue;
-    for (const auto& [source, since, displaced] : at.report->placements) {
+    for (const auto& [source, since, displaced, awaits_successor] : at.report->placements) {
       if (const auto found = memory.find(source); found != memory.end())
         found->second.departures.push_back(
-            {at.name(), at.node->uid, whole_seconds(since), displaced});
+            {at.name(), at.node->uid, whole_seconds(since), displaced, awaits_successor});
     }
   }
 }
@@ -39,7 +39,9 @@ Decision decide(const FleetState& state) {
   for (const Rule& rule : state.rules.rules()) {
     Tally& counts = decision.sources[rule.source].tally;
     counts.known = true;
-    if (!rule.has_expired(state.now)) counts.unused_rows = find_unused_rows(rule, state.nodes);
+    if (rule.has_expired(state.now)) continue;
+    counts.unused_rows = find_unused_rows(rule, state.nodes);
+    if (counts.matched > 0) counts.absent_conditions = find_absent_conditions(rule, state.nodes);
   }
   apply_brake(state, decision);
   remember_departures(state.nodes, decision.memory);

@@ -99,6 +99,11 @@ std::string describe(const Wait& wait, const Atom& source) {
   return cat("cannot tell which pods would go: ", wait.trouble);
 }
 
+std::string describe_unreadable_ledgers(const NodeSample& nodes) {
+  return cat("on ", nodes.describe(), ": ", nodes.message, "; see `nodemark explain node ",
+             nodes.first.front(), "`");
+}
+
 std::string describe_placing(const NodeSample& nodes) {
   return cat("the pods evicted from ", nodes.describe(),
              " are not Ready elsewhere yet, such as those of ", nodes.message,
@@ -121,7 +126,7 @@ std::string describe_halt(const Tally& tally) {
              "`. In a turn: ", name_turns(tally, kShown));
 }
 
-std::vector<std::string> describe_table_gaps(const Tally& tally, std::size_t rows_shown) {
+std::vector<std::string> describe_gaps(const Tally& tally, std::size_t rows_shown) {
   std::vector<std::string> gaps;
   if (const std::size_t count = tally.unused_rows.size(); count > 0)
     gaps.push_back(cat(count_of(count, "row"), count == 1 ? " matches" : " match", " no node (",
@@ -129,6 +134,9 @@ std::vector<std::string> describe_table_gaps(const Tally& tally, std::size_t row
   if (tally.without_row.count > 0)
     gaps.push_back(cat(tally.without_row.describe(),
                        tally.without_row.count == 1 ? " has" : " have", " no row"));
+  for (const auto& [type, meant] : tally.absent_conditions) {
+    if (meant.empty()) gaps.push_back(cat("none of its nodes reports the condition ", quote(type)));
+  }
   return gaps;
 }
 

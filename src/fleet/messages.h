@@ -12,13 +12,15 @@ std::string describe(const HoldCause& cause, const Atom& source, const Rule* rul
 std::string describe(const Wait& wait, const Atom& source);
 
 // For nodes whose evicted pods are not placed. The sample's message names an owner.
+// `nodes` has the cause as its message.
+std::string describe_unreadable_ledgers(const NodeSample& nodes);
 std::string describe_placing(const NodeSample& nodes);
 
 // Of a rollout.
 std::string describe_turns(const Tally& tally);
 std::string describe_halt(const Tally& tally);
 
-// The rows that match no node, and the nodes that have no row.
-std::vector<std::string> describe_table_gaps(const Tally& tally, std::size_t rows_shown = 10);
+// The rows that match no node, the nodes that have no row, and the conditions that no node reports.
+std::vector<std::string> describe_gaps(const Tally& tally, std::size_t rows_shown = 10);
 
 }  // namespace nodemark

@@ -56,7 +56,7 @@ void Occupancy::add(const FleetNode& at) {
     if (outcome.counted && !in_question) take(at, outcome.source);
   }
   // A cordon that stays takes nothing from the control plane.
-  if (node.in_control_plane()) {
+  if (at.in_control_plane()) {
     const bool passing = std::ranges::any_of(at.report->outcomes, [](const Outcome& outcome) {
       return outcome.in_turn || outcome.phase == Phase::kEvicting;
     });
@@ -69,7 +69,7 @@ void Occupancy::add(const FleetNode& at) {
 
 void Occupancy::take(const FleetNode& at, const Atom& source) {
   make_unavailable(at, source);
-  if (at.node->in_control_plane()) control_plane_.emplace(at.name(), source);
+  if (at.in_control_plane()) control_plane_.emplace(at.name(), source);
   if (at.is(Report::Standing::kDoomed)) return;
   by_source_[source].insert(at.name());
   if (is_notice_source(source)) notices_.emplace(at.name(), source);
@@ -110,7 +110,7 @@ std::optional<Wait> Occupancy::lack_of_room(const FleetNode& at,
 }
 
 std::optional<Wait> Occupancy::lack_of_quorum(const FleetNode& at) const {
-  if (!at.node->in_control_plane()) return std::nullopt;
+  if (!at.in_control_plane()) return std::nullopt;
   Places others = control_plane_;
   others.erase(at.name());
   return lack_of_place(others, at.name(), {Wait::Cause::kControlPlane, {}, 1});

@@ -133,7 +133,7 @@ class Rehearser {
     }
     if (!any) return false;
     Node node = actor.node();
-    node.annotations.set(kLedgerAnnotation, Atom(encode_ledger(ledger)));
+    write_ledger(ledger, node);
     actor.out->end = std::move(node);
     return true;
   }

@@ -40,6 +40,7 @@ void count(const Node& node, const Report& report, std::unordered_map<Atom, Sour
     tally.in_force += outcome.in_force ? 1 : 0;
     tally.let_go += outcome.lets_go ? 1 : 0;
     if (outcome.in_turn) tally.in_turn.insert(node.name);
+    if (!outcome.formerly.empty()) tally.inherited.add(node.name, outcome.formerly);
     if (outcome.lacks_row) tally.without_row.add(node.name);
     if (outcome.phase == Phase::kEvicting) tally.evicting.add(node.name);
     tally.waiting += entry_of(&report.requests, outcome.source).needs_turn ? 1 : 0;
@@ -85,6 +86,11 @@ std::pair<Reason, std::string> judge(const Atom& source, const Rule* rule, const
   if (rule != nullptr && rule->paused && !expired) return {Reason::kPaused, describe_pause(*rule)};
   if (rule != nullptr && rule->gate && !expired) {
     if (auto cause = why_never_opens(*rule->gate, daemon_sets)) return {Reason::kBlocked, *cause};
+  }
+  for (const auto& [type, meant] : tally.absent_conditions) {
+    if (!meant.empty())
+      return {Reason::kBlocked,
+              cat("`when` tests for ", quote(type), ", but its nodes report ", quote(meant))};
   }
   for (const auto& [kind, reason] : {std::pair(Concern::Kind::kBlocked, Reason::kBlocked),
                                      std::pair(Concern::Kind::kInvalid, Reason::kInvalid),
@@ -153,12 +159,37 @@ std::vector<std::string> find_unused_rows(const Rule& rule, Fleet fleet) {
   return unused;
 }
 
+std::vector<AbsentCondition> find_absent_conditions(const Rule& rule, Fleet fleet) {
+  std::vector<AbsentCondition> absent;
+  if (!rule.when) return absent;
+  for (const ConditionTest& test : rule.when->conditions) {
+    AbsentCondition found{test.type};
+    const bool reported = std::ranges::any_of(fleet, [&](const FleetNode& at) {
+      const Outcome* outcome = at.report->outcome(rule.source);
+      if (outcome == nullptr || !outcome->selected) return false;
+      for (const Condition& condition : at.node->conditions) {
+        if (condition.type.view().size() == test.type.view().size() &&
+            to_lower(condition.type) == to_lower(test.type))
+          found.meant = condition.type;
+      }
+      return at.node->find_condition(test.type) != nullptr;
+    });
+    if (!reported) absent.push_back(found);
+  }
+  return absent;
+}
+
 RuleStatus status_of(const Atom& source, const Rule* rule, const SourceState& state,
                      std::span<const DaemonSet> daemon_sets, Time now) {
   const Tally& tally = state.tally;
   auto [reason, message] = judge(source, rule, state, daemon_sets, now);
-  if (const std::vector<std::string> gaps = describe_table_gaps(tally); !gaps.empty())
+  if (const std::vector<std::string> gaps = describe_gaps(tally); !gaps.empty())
     message += cat("; ", join(gaps, "; "));
+  if (tally.inherited.count > 0) {
+    message +=
+        cat("; ", tally.inherited.describe(), " had this turn under ", tally.inherited.message,
+            ", which did the same work; to go through them again, change rollout.round");
+  }
   std::optional<RolloutProgress> progress;
   if (rule != nullptr && rule->rollout && !rule->dry_run && !rule->has_expired(now)) {
     const WindowState window = rule->window(now);

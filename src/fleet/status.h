@@ -55,13 +55,21 @@ struct RuleStatus {
 std::string_view to_string(RuleStatus::Reason reason);
 std::optional<RuleStatus::Reason> parse_reason(std::string_view text);
 
+// A type under `when.conditions` that none of the rule's nodes reports.
+struct AbsentCondition {
+  Atom type;
+  Atom meant;  // One that a node does report, and that differs only in case.
+};
+
 struct Tally {
   std::size_t matched = 0, synced = 0, in_force = 0, let_go = 0;
   bool known = false;
   Atom example;  // Any one of the nodes counted.
   NodeSample outstanding, placing, unmarked, gated, without_row, evicting;
+  NodeSample inherited;  // They had their turns under the rule's former name, which is the message.
   std::vector<std::string> unused_rows;  // Of its table, sorted.
-  std::array<NodeSample, 6> concerns;    // By Concern::Kind.
+  std::vector<AbsentCondition> absent_conditions;
+  std::array<NodeSample, 6> concerns;  // By Concern::Kind.
   Blockers blockers;
   std::set<Atom> in_turn;
   std::size_t waiting = 0;  // For a turn.
@@ -93,6 +101,7 @@ struct SourceState {
 std::unordered_map<Atom, SourceState> tally(Fleet fleet);
 // The keys of the rows that no node has.
 std::vector<std::string> find_unused_rows(const Rule& rule, Fleet fleet);
+std::vector<AbsentCondition> find_absent_conditions(const Rule& rule, Fleet fleet);
 
 // `rule` is null for a release or a notice.
 RuleStatus status_of(const Atom& source, const Rule* rule, const SourceState& state,

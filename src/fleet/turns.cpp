@@ -87,9 +87,10 @@ class Usher {
           outcome.in_turn ||
           (other != nullptr && other->rollout &&
            round_.occupancy.counted_by(other->source).contains(waiter.at->name()));
-      if (has_turn || (rule_.rollout && rule_.rollout->reboots && is_hand_hold(outcome.source) &&
-                       (outcome.in_force || outcome.counted)))
-        return outcome.source;
+      const bool by_hand = is_hand_hold(outcome.source) &&
+                           (outcome.counted || (outcome.in_force && other != nullptr &&
+                                                (other->cordon || other->drain)));
+      if (has_turn || (by_hand && rule_.rollout && rule_.rollout->reboots)) return outcome.source;
     }
     return std::nullopt;
   }

@@ -12,11 +12,16 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kKinds{"condition", "taint", "notice"};
 
-// With the labels that the rules would give it.
-bool may_select(const Rule& rule, const RuleSet& rules, const Node& node) {
-  const NodePlan plan = plan_node(rules, node, {.mode = PlanContext::Mode::kEndState});
-  const Outcome* outcome = plan.report.outcome(rule.source);
-  return outcome != nullptr && outcome->selected;
+// By source, with the labels that the rules would give the nodes.
+std::map<Atom, std::vector<Node*>> selected_nodes(const RuleSet& rules, std::vector<Node>& nodes) {
+  std::map<Atom, std::vector<Node*>> selected;
+  for (Node& node : nodes) {
+    const NodePlan plan = plan_node(rules, node, {.mode = PlanContext::Mode::kEndState});
+    for (const Outcome& outcome : plan.report.outcomes) {
+      if (outcome.selected) selected[outcome.source].push_back(&node);
+    }
+  }
+  return selected;
 }
 
 struct Reach {
@@ -47,7 +52,9 @@ Reach reach_of(const Rule& rule, const RuleSet& rules, const RulePreview& planne
   for (const Node* node : planned.dormant_on) {
     Node after = *node;
     bool is_read = false;
-    for (const Wish& wish : expand_marks(rule, *node, reach.concerns)) {
+    Expansion expansion = expand_marks(rule, *node);
+    std::ranges::move(expansion.concerns, std::back_inserter(reach.concerns));
+    for (const Wish& wish : expansion.wishes) {
       set_mark(after, wish.key, wish.value);
       is_read = is_read || rules.reads(wish.key);
     }
@@ -143,15 +150,15 @@ Result<Assumption> Assumption::parse(std::string_view text) {
 
 Result<> assume(const Assumption& assumption, const RuleSet& rules, std::vector<Node>& nodes,
                 Time now) {
+  std::map<Atom, std::vector<Node*>> selected = selected_nodes(rules, nodes);
   std::set<std::string_view> tested;
   for (const Rule& rule : rules.rules()) {
     if (!rule.when) continue;
     const auto make_so = [&](Assumption::Kind kind, std::string_view name, const auto& change) {
       if (kind != assumption.kind) return;
       tested.insert(name);
-      for (Node& node : nodes) {
-        if (assumption.name == name && may_select(rule, rules, node)) change(node);
-      }
+      if (assumption.name != name) return;
+      for (Node* node : selected[rule.source]) change(*node);
     };
     for (const ConditionTest& test : rule.when->conditions) {
       make_so(Assumption::Kind::kCondition, test.type, [&](Node& node) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/field.h"
+#include "model/keys.h"
 
 namespace nodemark {
 namespace {
@@ -54,8 +55,7 @@ void refuse_nulls(JsonView object, std::vector<Problem>& problems) {
   std::vector<Problem> found;
   if (object["spec"]) find_nulls(Field(object, found)["spec"], "spec", std::nullopt);
   // In an edit, kubectl turns a null into a deletion, and only its record of the file shows that.
-  const JsonView record =
-      object["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"];
+  const JsonView record = object["metadata"]["annotations"][kLastAppliedAnnotation];
   const json::value applied = record ? parse_json(record.text()).value_or(nullptr) : nullptr;
   if (JsonView(applied)["spec"]) find_nulls(Field(applied, found)["spec"], "spec", object["spec"]);
   for (Problem& problem : found) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/rule_parts.h"
 #include "formats/write_rule.h"
+#include "model/keys.h"
 
 namespace nodemark {
 namespace {
@@ -48,7 +49,7 @@ void copy_metadata(JsonView from, json::object& to) {
   for (const char* map : {"labels", "annotations"}) {
     json::object entries;
     for (const auto& [key, value] : from["metadata"][map].members()) entries[key] = value.text();
-    entries.erase("kubectl.kubernetes.io/last-applied-configuration");
+    entries.erase(kLastAppliedAnnotation);
     if (!entries.empty()) to["metadata"].as_object()[map] = std::move(entries);
   }
 }

@@ -108,9 +108,9 @@ std::vector<Mark> marks_of(const Node& node) {
 // is not.
 bool is_held(const Holding* holding) {
   if (holding == nullptr) return false;
-  const std::string_view source = holding->winner().source;
+  const SourceKind kind = kind_of(holding->winner().source);
   return holding->winner().role != Claim::Role::kMark ||
-         !(source.starts_with("File/") || source.starts_with("Agent/"));
+         (kind != SourceKind::kFile && kind != SourceKind::kAgent);
 }
 
 class Exporter {
@@ -133,8 +133,16 @@ class Exporter {
       if (!wanted_.contains(MarkKey::label(label)))
         out_.warnings.push_back(cat("--by: no node has the label ", quote(label)));
     }
+    for (const std::string& glob : options_.globs) {
+      const auto fits = [&](const auto& entry) {
+        return matches_any(std::span(&glob, 1), entry.first.name);
+      };
+      if (std::ranges::none_of(wanted_, fits))
+        out_.warnings.push_back(cat("--keys: no node has a key like ", quote(glob)));
+    }
     warn(managed_, "Kubernetes, a cloud or an autoscaler manages");
     warn(held_, "a rule already holds");
+    if (!held_.empty()) out_.warnings.back() += "; keep that rule beside these";
     if (!by_name_.empty()) {
       out_.warnings.push_back(cat(some_of(by_name_), ": no pool label tells these nodes from the ",
                                   "others, so they are selected by name, and a replacement with ",

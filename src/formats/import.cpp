@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/rule_parts.h"
 #include "model/keys.h"
 
 namespace nodemark {
@@ -110,7 +109,7 @@ class Importer {
     for (const auto& [name, index] : columns_)
       object_at(object_at(spec, "set"), "labels")[cat(prefix, needs_slash ? "/" : "", name)] =
           cat("$(row['", name, "']", options_.slugs ? " | slug)" : ")");
-    return {{"apiVersion", cat(kNodeRule.group, "/", kNodeRule.version)},
+    return {{"apiVersion", kNodeRule.api_version()},
             {"kind", kNodeRule.kind},
             {"metadata", json::object{{"name", options_.name}}},
             {"spec", std::move(spec)}};
@@ -124,7 +123,7 @@ class Importer {
       metadata.erase(name);
     if (json::value* annotations = metadata.if_contains("annotations");
         annotations != nullptr && annotations->is_object())
-      annotations->get_object().erase("kubectl.kubernetes.io/last-applied-configuration");
+      annotations->get_object().erase(kLastAppliedAnnotation);
     return rule;
   }
 
@@ -182,12 +181,9 @@ class Importer {
     for (const Problem& problem : problems)
       refuse(0, cat("the rule would be invalid: ", to_string(problem)));
     if (!rule.table || !problems.empty()) return;
-    const auto reads_row = [](const Template::Part& part) {
-      return part.path.field == FieldPath::Field::kRow;
-    };
     for (const MarkSpec& mark : rule.marks) {
       for (const Template::Part& part : mark.value.parts) {
-        if (reads_row(part) && !part.filters.empty() &&
+        if (part.reads_row() && !part.filters.empty() &&
             part.filters.front().kind == Filter::Kind::kSlug)
           check_slugs(part.path.key.str());
       }
@@ -195,7 +191,9 @@ class Importer {
     for (const Sheet::Row& row : sheet_.rows) {
       const StringMap* cells = rule.table->find(row_key(row.cells[sheet_.key_column]));
       for (const MarkSpec& mark : rule.marks) {
-        if (mark.value.is_literal() || !std::ranges::all_of(mark.value.parts, reads_row)) continue;
+        if (mark.value.is_literal() ||
+            !std::ranges::all_of(mark.value.parts, &Template::Part::reads_row))
+          continue;
         const Result<> valid = mark.value.expand({}, cells).and_then(
             [&](const MarkValue& value) { return check_value(mark.kind, value.value_or(Atom())); });
         if (valid) continue;

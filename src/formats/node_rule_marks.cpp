@@ -29,10 +29,7 @@ Result<> check_writable_if_absent(MarkKind kind, std::string_view key) {
 }
 
 std::vector<std::string_view> columns_of(const Table& table) {
-  std::set<std::string_view> columns;
-  for (const auto& [key, cells] : table.rows) {
-    for (const auto& [column, cell] : cells) columns.insert(column);
-  }
+  const std::set<std::string_view> columns = table.columns();
   return {columns.begin(), columns.end()};
 }
 

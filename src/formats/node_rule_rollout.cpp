@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "formats/rule_parts.h"
-#include "model/keys.h"
 
 namespace nodemark {
 namespace {

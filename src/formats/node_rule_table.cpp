@@ -27,12 +27,9 @@ std::shared_ptr<const Table> read_table(const Field& field) {
   auto table = std::make_shared<Table>();
   if (const auto key = field["key"].required().parsed(Template::parse)) {
     table->key = *key;
-    const auto reads_row = [](const Template::Part& part) {
-      return part.path.field == FieldPath::Field::kRow;
-    };
     if (key->is_literal())
       field["key"].refuse("is the same for every node; write a template such as $(metadata.name)");
-    if (std::ranges::any_of(key->parts, reads_row))
+    if (std::ranges::any_of(key->parts, &Template::Part::reads_row))
       field["key"].refuse("finds the row, and so cannot read it");
   }
   const Field rows = field["rows"];

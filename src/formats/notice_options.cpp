@@ -52,7 +52,7 @@ constexpr NoticeOption kOptions[] = {
     {"QUEUE_URL", "--queue-url", "URL", kController, "The SQS queue to take notices from"},
     {"ENABLE_SQS_TERMINATION_DRAINING", "--enable-sqs-termination-draining", "", kController,
      "Use NTH's queue defaults: check the managed tag, and drain on Rebalance"},
-    {"AWS_REGION", "--aws-region", "REGION", kGeneral, "The region, if the queue's URL names none"},
+    {"AWS_REGION", "--aws-region", "REGION", kGeneral, "The region; default: that of the queue's URL"},
     {"AWS_ENDPOINT", "--aws-endpoint", "URL", kGeneral, "One endpoint for every AWS service"},
     {"CHECK_TAG_BEFORE_DRAINING", "--check-tag-before-draining", "", kController,
      "Act only on instances that carry the managed tag"},

@@ -11,8 +11,7 @@ namespace nodemark {
 namespace {
 
 bool is_of(const RuleKind& kind, const FileObject& object) {
-  return object.kind() == kind.kind &&
-         object.value()["apiVersion"].text() == cat(kind.group, "/", kind.version);
+  return object.kind() == kind.kind && object.value()["apiVersion"].text() == kind.api_version();
 }
 
 // Why an object that is no rule looks as if it was meant to be one.
@@ -21,7 +20,7 @@ std::optional<Problem> misspelling_in(const FileObject& object) {
   const bool like_a_budget = nearest(object.kind(), std::span(&kNodeBudget.kind, 1)).has_value();
   for (const RuleKind* kind :
        {like_a_budget ? &kNodeBudget : &kNodeRule, &kNodeLabeler, &kLabeler}) {
-    const std::string wanted = cat(kind->group, "/", kind->version);
+    const std::string wanted = kind->api_version();
     const bool in_group = object.group() == kind->group;
     if (in_group && object.kind() != kind->kind) {
       return Problem{"kind", cat(quote(object.kind()), " is not a kind of ", kind->group,
@@ -97,7 +96,9 @@ class Collector {
     if (std::ranges::count(files_.budgets, budget.name, &NodeBudget::name) > 0)
       problems.push_back({.what = "is defined twice"});
     report(object, problems, {});
-    if (problems.empty()) files_.budgets.push_back(std::move(budget));
+    if (!problems.empty()) return;
+    files_.budgets.push_back(std::move(budget));
+    files_.budget_objects.push_back(object.document.value);
   }
 
   void add(const FileObject& object, Rule rule, const RuleKind* kind) {

@@ -20,6 +20,7 @@ struct FileRule {
 struct RuleFiles : Findings {
   std::vector<FileRule> rules;  // The valid ones, in the order written. No source comes twice.
   std::vector<NodeBudget> budgets;
+  std::vector<json::value> budget_objects;  // The same, as written.
 };
 
 // Takes every kind of rule, NodeBudgets and labeltainter's ConfigMap, and passes over the objects

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "model/node_budget.h"
 #include "model/rule.h"
 
@@ -15,6 +16,8 @@ namespace nodemark {
 struct RuleKind {
   std::string_view group, version, kind, plural;
   bool namespaced = false;
+
+  std::string api_version() const { return cat(group, "/", version); }
 };
 inline constexpr RuleKind kNodeRule{"nodemark.io", "v1", "NodeRule", "noderules"};
 inline constexpr RuleKind kNodeLabeler{"kubebuilder.kube.node.labeler.io", "v1alpha1",

@@ -73,7 +73,7 @@ json::object write_node_rule(std::string_view name, const Rule& rule) {
   if (rule.priority != 0) spec["priority"] = rule.priority;
   if (rule.keep || rule.owns) spec["onRelease"] = rule.keep ? "Keep" : "Remove";
   if (rule.dry_run) spec["dryRun"] = true;
-  return {{"apiVersion", cat(kNodeRule.group, "/", kNodeRule.version)},
+  return {{"apiVersion", kNodeRule.api_version()},
           {"kind", kNodeRule.kind},
           {"metadata", json::object{{"name", name}}},
           {"spec", std::move(spec)}};

@@ -184,4 +184,13 @@ Result<std::unique_ptr<Api>> Api::connect(const ConfigChoice& choice) {
   return std::make_unique<HttpApi>(std::move(*login));
 }
 
+Task<Reply<json::value>> call_json(Api& api, Call call) {
+  const Reply<std::string> body = co_await api.call(call);
+  if (!body) co_return pass_on(body);
+  json::value object = parse_json(*body).value_or(nullptr);
+  if (!object.is_object())
+    co_return tl::unexpected(Failure{.message = cat(call.path, " is not a JSON object")});
+  co_return object;
+}
+
 }  // namespace nodemark::kube

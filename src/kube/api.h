@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/async.h"
+#include "base/json.h"
 #include "base/result.h"
 #include "net/client.h"
 
@@ -18,7 +19,7 @@ inline constexpr const char* kJsonPatch = "application/json-patch+json";
 inline constexpr const char* kMergePatch = "application/merge-patch+json";
 
 // What a caller asks of the client besides the request itself.
-struct Terms {
+struct CallOptions {
   // It waits for no other call's Retry-After, and not for long on a connection that may be dead.
   // It may then be sent twice.
   bool urgent = false;
@@ -26,7 +27,7 @@ struct Terms {
   std::function<bool()> allowed;
 };
 
-inline const Terms kUsualTerms;
+inline const CallOptions kDefaultCallOptions;
 
 struct Call {
   std::string method = "GET";
@@ -38,7 +39,7 @@ struct Call {
   // Whether to wait and try again, a few times, when the server answers with Retry-After. Such an
   // answer also holds back the other patient calls. A Lease or an eviction must not wait.
   bool patient = true;
-  Terms terms;
+  CallOptions terms;
 };
 
 // A Status from the server, or the reason that there was no answer.
@@ -50,7 +51,7 @@ struct Failure {
   std::string message;  // For a person: says what to fix where that is known.
   std::vector<Cause> causes;
   std::optional<Duration> retry_after;
-  bool withdrawn = false;  // By `Terms::allowed`.
+  bool withdrawn = false;  // By `CallOptions::allowed`.
 };
 
 template <typename T = void>
@@ -87,5 +88,8 @@ class Api {
  private:
   std::vector<std::weak_ptr<std::function<void(Doubt)>>> doubters_;
 };
+
+// `Api::call`, with the answer parsed. It fails unless that is a JSON object.
+Task<Reply<json::value>> call_json(Api& api, Call call);
 
 }  // namespace nodemark::kube

@@ -9,10 +9,8 @@ Task<Reply<Caller>> who_am_i(Api& api) {
       .method = "POST",
       .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews",
       .body = R"({"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"})"};
-  const Reply<std::string> body = co_await api.call(call);
-  if (!body) co_return pass_on(body);
-  const Result<json::value> review = parse_json(*body);
-  if (!review) co_return unusable(review.error());
+  const Reply<json::value> review = co_await call_json(api, call);
+  if (!review) co_return pass_on(review);
   const JsonView root = *review;
   co_return Caller{root["status"]["userInfo"]["username"].string(),
                    root["metadata"]["creationTimestamp"].time().value_or(wall_now())};

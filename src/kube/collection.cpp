@@ -94,12 +94,12 @@ std::string field_equals(std::string_view field, std::string_view value) {
   return selector;
 }
 
-Task<Reply<Glance>> glance(Api& api, Collection collection) {
+Task<Reply<ListSummary>> glance(Api& api, Collection collection) {
   const ObjectHandler ignore = [](std::string_view) { return Result<>(); };
   const std::string from_the_start;
   const Reply<Page> page = co_await read_page(api, collection, 1, from_the_start, ignore);
   if (!page) co_return pass_on(page);
-  co_return Glance{page->version, page->items + page->remaining};
+  co_return ListSummary{page->version, page->items + page->remaining};
 }
 
 Task<Reply<std::string>> list(Api& api, Collection collection, const ObjectHandler& each,

@@ -19,11 +19,11 @@ Call collection_call(const Collection& collection, std::string_view query);
 std::string field_equals(std::string_view field, std::string_view value);
 
 // What a fresh list would tell, for the price of one object.
-struct Glance {
+struct ListSummary {
   std::string version;
   std::size_t size = 0;  // Only for a whole collection that comes as protobuf.
 };
-Task<Reply<Glance>> glance(Api& api, Collection collection);
+Task<Reply<ListSummary>> glance(Api& api, Collection collection);
 
 // An answer that came but could not be used.
 inline tl::unexpected<Failure> unusable(const Error& error) {

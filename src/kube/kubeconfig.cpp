@@ -199,8 +199,8 @@ Result<> read_user(const Entry& user, const Entry& cluster, Config& config) {
   }
   if (!scalar(user["username"]).empty()) {
     if (!config.token.empty()) return user.refuse("it has both a token and a username; keep one");
-    const std::string pair = cat(scalar(user["username"]), ":", scalar(user["password"]));
-    config.headers.emplace_back("Authorization", "Basic " + base64_encode(pair));
+    config.headers.emplace_back(
+        "Authorization", net::basic_auth(scalar(user["username"]), scalar(user["password"])));
   }
   const bool has_credentials =
       !config.token.empty() || !config.certificate.empty() || !config.headers.empty();

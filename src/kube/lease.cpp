@@ -157,10 +157,9 @@ struct Election::State {
   Task<Reply<>> exchange(Call call) {
     call.patient = false;
     call.timeout = (timing.renew_deadline - timing.renew_every) * 2 / 5;
-    const Reply<std::string> body = co_await api.call(call);
-    if (!body) co_return pass_on(body);
-    Result<json::value> parsed = parse_json(*body);
-    if (!parsed || !JsonView(*parsed)["metadata"]["resourceVersion"]) {
+    Reply<json::value> parsed = co_await call_json(api, call);
+    if (!parsed) co_return pass_on(parsed);
+    if (!JsonView(*parsed)["metadata"]["resourceVersion"]) {
       co_return unusable({"the answer is not a Lease"});
     }
     const JsonView old_spec = spec(), new_spec = JsonView(*parsed)["spec"];

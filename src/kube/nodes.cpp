@@ -25,7 +25,7 @@ Collection one_node(const Atom& name) {
   return {.path = kNodes, .field_selector = field_equals("metadata.name", name)};
 }
 
-Task<Reply<Node>> get_node(Api& api, Atom name, const Terms& terms) {
+Task<Reply<Node>> get_node(Api& api, Atom name, const CallOptions& terms) {
   const Call call{.path = path_of(name), .accept = kProtobuf, .terms = terms};
   const Reply<std::string> body = co_await api.call(call);
   co_return decode_reply(body, decode_node);
@@ -39,7 +39,7 @@ Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes) {
 }
 
 Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run,
-                             const Terms& terms) {
+                             const CallOptions& terms) {
   Call call{
       .method = "PATCH",
       .path = cat(path_of(name), "?fieldManager=", kFieldManager, dry_run ? "&dryRun=All" : ""),
@@ -89,10 +89,8 @@ Task<Reply<>> set_condition(Api& api, Atom name, const ConditionReport& report) 
 
 Task<Reply<std::optional<Time>>> last_patched(Api& api, Atom name) {
   const Call call{.path = path_of(name)};
-  const Reply<std::string> body = co_await api.call(call);
-  if (!body) co_return pass_on(body);
-  const Result<json::value> node = parse_json(*body);
-  if (!node) co_return unusable(node.error());
+  const Reply<json::value> node = co_await call_json(api, call);
+  if (!node) co_return pass_on(node);
   std::optional<Time> latest;
   for (const JsonView entry : JsonView(*node)["metadata"]["managedFields"].items()) {
     if (entry["manager"].text() == kFieldManager) latest = std::max(latest, entry["time"].time());

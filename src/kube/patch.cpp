@@ -180,7 +180,7 @@ std::string node_patch(const Node& before, const Node& after, Guard guard) {
   if (guard == Guard::kGrounds) test_grounds(before, patch);
   patch.change_map("/metadata/labels", before.labels, after.labels, {});
   patch.change_map("/metadata/annotations", before.annotations, after.annotations,
-                   {kLedgerAnnotation, kNoticesAnnotation});
+                   {kLedgerAnnotation, kLedgerExtensionAnnotation, kNoticesAnnotation});
   patch.change("/spec/taints", to_json(before.taints), to_json(after.taints));
   patch.change("/spec/unschedulable", cordon_to_json(before), cordon_to_json(after));
   return std::move(patch).finish(!before.uid.empty());

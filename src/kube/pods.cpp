@@ -48,7 +48,7 @@ bool is_gone(const Failure& failure) {
          (failure.code == 409 && failure.message.find("UID") != std::string::npos);
 }
 
-Task<Reply<>> end_pod(Api& api, Call call, const Terms& terms) {
+Task<Reply<>> end_pod(Api& api, Call call, const CallOptions& terms) {
   call.terms = terms;
   call.patient = false;
   const Reply<std::string> body = co_await api.call(std::move(call));
@@ -113,12 +113,12 @@ Task<Reply<std::vector<DaemonSet>>> list_daemon_sets(Api& api) {
   return gather<DaemonSet>(api, all_daemon_sets(), parse_object<DaemonSet, read_daemon_set>, {});
 }
 
-Task<Reply<std::vector<PodBudget>>> list_budgets(Api& api) {
+Task<Reply<std::vector<PodBudget>>> list_pod_budgets(Api& api) {
   return gather<PodBudget>(api, all_pod_budgets(), parse_object<PodBudget, read_budget>, {});
 }
 
 Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                        const Terms& terms) {
+                        const CallOptions& terms) {
   json::object eviction{{"apiVersion", "policy/v1"}, {"kind", "Eviction"}};
   eviction["metadata"] = json::object{{"namespace", id.ns.view()}, {"name", id.name.view()}};
   eviction["deleteOptions"] = delete_options(uid, grace);
@@ -127,7 +127,7 @@ Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duratio
 }
 
 Task<Reply<>> delete_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                         const Terms& terms) {
+                         const CallOptions& terms) {
   const Call call{"DELETE", path_of(id), json::serialize(delete_options(uid, grace))};
   co_return co_await end_pod(api, call, terms);
 }

@@ -32,15 +32,15 @@ Task<Reply<std::vector<Pod>>> list_pods_on(Api& api, const std::set<Atom>& nodes
                                            const std::function<bool(const Pod&)>& wanted);
 Task<Reply<Pod>> get_pod(Api& api, ObjectName id);
 Task<Reply<std::vector<DaemonSet>>> list_daemon_sets(Api& api);
-Task<Reply<std::vector<PodBudget>>> list_budgets(Api& api);
+Task<Reply<std::vector<PodBudget>>> list_pod_budgets(Api& api);
 
 // Both touch only the pod with this uid, and succeed if it is already gone.
 // Asks the pod's budgets.
 Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                        const Terms& terms = kUsualTerms);
+                        const CallOptions& terms = kDefaultCallOptions);
 // Asks no budget.
 Task<Reply<>> delete_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                         const Terms& terms = kUsualTerms);
+                         const CallOptions& terms = kDefaultCallOptions);
 
 // What the server said of the budget, if it is one that refused an eviction.
 std::optional<std::string> budget_refusal(const Failure& failure);

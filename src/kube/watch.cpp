@@ -93,7 +93,7 @@ struct Watch::State {
     if (cause == Doubt::kContents) version.clear();
     if ((cause || failures > 0) && !version.empty()) {
       // A server restored from a backup meets a version from its future with endless silence.
-      const Reply<Glance> newest = co_await glance(api, collection);
+      const Reply<ListSummary> newest = co_await glance(api, collection);
       if (!newest) co_return pass_on(newest);
       if (version_number(newest->version) < version_number(version)) version.clear();
     }

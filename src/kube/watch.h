@@ -16,7 +16,7 @@ struct Collection {
   std::string path;  // Such as "/api/v1/nodes".
   std::string field_selector, label_selector;
   bool protobuf = true;  // Objects come as bare messages; otherwise as JSON text.
-  bool urgent = false;   // See Terms.
+  bool urgent = false;   // See CallOptions.
 };
 
 // A failure, such as an object that does not decode, fails the list or restarts the watch.

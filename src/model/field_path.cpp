@@ -46,7 +46,8 @@ Result<FieldPath> FieldPath::parse(std::string_view text) {
       if (field == Field::kRow && !key->empty()) return FieldPath{field, *key};
       const auto kind = field == Field::kAnnotation ? MarkKind::kAnnotation : MarkKind::kLabel;
       if (const Result<> valid = check_key(kind, *key); !valid) return pass_on(valid);
-      if (field == Field::kAnnotation && kLedgerAnnotation == *key) {
+      if (field == Field::kAnnotation &&
+          (kLedgerAnnotation == *key || kLedgerExtensionAnnotation == *key)) {
         return fail("a rule cannot read the ledger, which changes with every mark");
       }
       return FieldPath{field, *key};

@@ -9,6 +9,8 @@
 namespace nodemark {
 
 inline const Atom kLedgerAnnotation = "nodemark.io/ledger";
+// The members of the ledger that release 0.1.0 would take for damage.
+inline const Atom kLedgerExtensionAnnotation = "nodemark.io/ledger-extension";
 inline const Atom kNoticesAnnotation = "nodemark.io/notices";
 inline const Atom kDrainedAnnotation = "nodemark.io/drained";
 // The bootID that a gate last saw, and when it took that boot to have begun.
@@ -27,6 +29,8 @@ inline const Atom kRebootRequiredCondition = "RebootRequired";
 inline constexpr const char* kReasonAnnotation = "nodemark.io/reason";
 inline constexpr const char* kAuthorAnnotation = "nodemark.io/requested-by";
 inline constexpr const char* kPauseAnnotation = "nodemark.io/paused";
+inline constexpr const char* kLastAppliedAnnotation =
+    "kubectl.kubernetes.io/last-applied-configuration";
 inline const Atom kLoadBalancerLabel = "node.kubernetes.io/exclude-from-external-load-balancers";
 inline const Atom kHostnameLabel = "kubernetes.io/hostname";
 inline const Atom kNotReadyTaint = "node.kubernetes.io/not-ready";

@@ -76,9 +76,17 @@ void Ledger::keep_unknown_members(const Ledger& earlier) {
   }
 }
 
-Result<Ledger> read_ledger(const Node& node) {
-  const std::optional<Atom> text = node.annotations.get(kLedgerAnnotation);
-  return text ? decode_ledger(*text) : Ledger();
+LedgerText LedgerText::of(const Node& node) {
+  return {node.annotations.get(kLedgerAnnotation),
+          node.annotations.get(kLedgerExtensionAnnotation)};
+}
+
+Result<Ledger> read_ledger(const Node& node) { return decode_ledger(LedgerText::of(node)); }
+
+void write_ledger(const Ledger& ledger, Node& node) {
+  const LedgerText text = encode_ledger(ledger);
+  node.annotations.set(kLedgerAnnotation, text.core);
+  node.annotations.set(kLedgerExtensionAnnotation, text.extension);
 }
 
 std::set<Atom> ledger_sources(std::span<const Node> nodes) {

@@ -1,6 +1,6 @@
 // The ledger is all that nodemark remembers of a node: which rules claim each mark that it has
-// changed, what was there before, and how far each rule has got. It lives in an annotation and is
-// written in the same patch as the marks.
+// changed, what was there before, and how far each rule has got. It lives in two annotations, and
+// is written in the same patch as the marks.
 #pragma once
 
 #include <cstdint>
@@ -43,6 +43,7 @@ struct Holding {
   MarkValue was;
   std::optional<Time> was_added;  // The timeAdded of a taint that was there.
   std::vector<Claim> claims;      // Never empty. The first one's value is what nodemark wrote.
+  MarkValue forfeited;            // What `was` would be, but for a rule with `onRelease: Remove`.
   UnknownMembers unknown;
 
   const Claim& winner() const { return claims.front(); }
@@ -99,7 +100,8 @@ struct Progress {
   Duration spent{};                   // In the turns that were cut short since its last whole one.
   std::optional<Turn> turn;
   std::optional<Atom> round;  // The last one in which it has had its turn, or needed none.
-  Atom work;  // With `until`, a hash of what its turns do, by which a renamed rule is known.
+  Atom work;      // With `until`, a hash of what its turns do, by which a renamed rule is known.
+  Atom formerly;  // The rule under whose name it had its turn in `round`, if that was another.
   UnknownMembers unknown;
 
   bool moves_pods() const { return phase == Phase::kChecking || phase == Phase::kEvicting; }
@@ -128,13 +130,23 @@ struct Ledger {
   bool operator==(const Ledger&) const = default;
 };
 
-std::string encode_ledger(const Ledger& ledger);
+// A ledger as it is stored. An annotation that has nothing to say is absent.
+struct LedgerText {
+  MarkValue core, extension;
+
+  static LedgerText of(const Node& node);
+  bool empty() const { return !core && !extension; }
+  auto operator<=>(const LedgerText&) const = default;
+};
+
+LedgerText encode_ledger(const Ledger& ledger);
 // Refuses a newer version, and a member that it knows but cannot use.
-Result<Ledger> decode_ledger(std::string_view text);
+Result<Ledger> decode_ledger(const LedgerText& text);
 
 // The node's ledger; an empty one if it has none. Unless it has the node's uid, it came with the
 // node, and anyone may have written it.
 Result<Ledger> read_ledger(const Node& node);
+void write_ledger(const Ledger& ledger, Node& node);
 // Each source that any of the nodes' readable ledgers names.
 std::set<Atom> ledger_sources(std::span<const Node> nodes);
 

@@ -8,9 +8,11 @@
 //    "rules": {SOURCE: {"picked": true, "evictingSince": TIME, ...}}}
 //
 // A phase is spelled with the members that release 0.1.0 wrote. That release refuses any other
-// member, and then leaves the node as it is.
+// member, so the others are stored apart, in an extension of the same shape. A cluster can then be
+// rolled back in the middle of a drain, and run agents of both releases during an upgrade.
 #include <algorithm>
 #include <boost/json/monotonic_resource.hpp>
+#include <functional>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -41,6 +43,10 @@ constexpr std::pair<const char*, std::optional<Time> Turn::*> kTurnTimes[] = {
     {"rebootBy", &Turn::reboot_by},
     {"signalled", &Turn::signalled}};
 
+constexpr std::array<std::string_view, 11> kExtensionMembers{
+    "forfeited", "claimedAt", "placingSince", "displaced", "waitingSince", "cutShort",
+    "round",     "work",      "formerly",     "spent",     "turn"};
+
 void encode_unknown(const UnknownMembers& unknown, json::object& out) {
   if (unknown.empty()) return;
   const json::value members = parse_json(unknown).value();
@@ -50,6 +56,7 @@ void encode_unknown(const UnknownMembers& unknown, json::object& out) {
 void encode(const Holding& holding, json::object& out) {
   if (holding.was) out["was"] = holding.was->view();
   if (holding.was_added) out["wasAdded"] = format_time(*holding.was_added);
+  if (holding.forfeited) out["forfeited"] = holding.forfeited->view();
   json::array& claims = out["by"].emplace_array();
   for (const Claim& claim : holding.claims) {
     json::object& entry = claims.emplace_back(json::object()).get_object();
@@ -98,6 +105,7 @@ void encode(const Progress& state, json::object& out) {
   encode_members(state, kFlags, kTimes, out);
   if (state.round) out["round"] = state.round->view();
   if (!state.work.empty()) out["work"] = state.work.view();
+  if (!state.formerly.empty()) out["formerly"] = state.formerly.view();
   if (state.spent > 0s) out["spent"] = format_duration(state.spent);
   if (state.turn) encode(*state.turn, object_at(out, "turn"));
   encode_unknown(state.unknown, out);
@@ -218,6 +226,8 @@ class Reader {
     for (const auto& [name, value] : members(view)) {
       if (name == "was") {
         read.was = mark_value(kind, value);
+      } else if (name == "forfeited") {
+        read.forfeited = mark_value(kind, value);
       } else if (name == "wasAdded") {
         read.was_added = time(value);
       } else if (name == "by") {
@@ -247,13 +257,14 @@ class Reader {
     if (view["evictingSince"]) {
       read.phase = counted ? Phase::kEvicting : Phase::kChecking;
       read.since = time(view["evictingSince"]);
-    } else if (view["claimedAt"]) {
+    } else if (view["claimedAt"] && !counted && !view["drained"]) {
       read.phase = Phase::kClaimed;
       read.since = time(view["claimedAt"]);
     } else {
       if (!read.displaced.empty()) {
         read.phase = Phase::kPlacing;
-        read.since = time(view["placingSince"]);
+        // Release 0.1.0 may have finished the evictions, and does not say when.
+        read.since = view["placingSince"] ? time(view["placingSince"]) : Time();
       }
       if (counted) read.phase = Phase::kClosed;
       if (view["drained"].is_true()) read.phase = Phase::kDrained;
@@ -287,6 +298,8 @@ class Reader {
         read.round = text(value);
       } else if (name == "work") {
         read.work = text(value);
+      } else if (name == "formerly") {
+        read.formerly = text(value);
       } else if (name == "spent") {
         read.spent = parse_duration(text(value)).value_or(0s);
       } else if (name == "turn") {
@@ -304,33 +317,77 @@ class Reader {
   }
 };
 
-}  // namespace
-
-std::string encode_ledger(const Ledger& ledger) {
-  json::monotonic_resource arena;
-  json::object root(&arena);
-  root["v"] = kVersion;
-  if (!ledger.uid.empty()) root["uid"] = ledger.uid.view();
-  for (const auto& [key, holding] : ledger.marks) {
-    encode(holding, object_at(object_at(root, to_string(key.kind)), to_string(key)));
+// Moves the extension's members from a mark's or a rule's entry to where `place` says.
+void split_off(json::object& entry, const std::function<json::object&()>& place) {
+  for (const std::string_view name : kExtensionMembers) {
+    if (json::value* member = entry.if_contains(name)) place()[name] = std::move(*member);
+    entry.stable_erase(name);
   }
-  for (const auto& [source, state] : ledger.progress) {
-    encode(state, object_at(object_at(root, "rules"), source));
-  }
-  encode_unknown(ledger.unknown, root);
-  return json::serialize(root);
 }
 
-Result<Ledger> decode_ledger(std::string_view text) {
-  const Result<json::value> parsed = parse_json(text);
+// Release 0.1.0 leaves the extension as it is, so that may tell of a mark which has been released
+// since, or be of an earlier Node.
+void join_extension(json::object& root, JsonView extension) {
+  for (const auto& [section, entries] : extension.members()) {
+    if (!entries.value()->is_object()) root.emplace(section, *entries.value());
+    for (const auto& [key, entry] : entries.members()) {
+      const json::value* marks = root.if_contains(section);
+      if (section != "rules" && (marks == nullptr || !JsonView(*marks)[key])) continue;
+      for (const auto& [name, value] : entry.members())
+        object_at(object_at(root, section), key).emplace(name, *value.value());
+    }
+  }
+}
+
+Result<json::value> parse_part(std::string_view text) {
+  Result<json::value> parsed = parse_json(text);
   if (!parsed) return fail(cat("its ledger is ", parsed.error().message));
   const std::int64_t version = JsonView(*parsed)["v"].integer().value_or(0);
-  if (version > kVersion) {
+  if (version > kVersion)
     return fail(cat("its ledger has version ", version, ", from a newer nodemark"));
+  if (version != kVersion) return fail("its ledger is damaged");
+  return parsed;
+}
+
+}  // namespace
+
+LedgerText encode_ledger(const Ledger& ledger) {
+  json::monotonic_resource arena;
+  json::object core(&arena), extension(&arena);
+  for (json::object* root : {&core, &extension}) {
+    (*root)["v"] = kVersion;
+    if (!ledger.uid.empty()) (*root)["uid"] = ledger.uid.view();
+  }
+  const std::size_t heading = core.size();
+  const auto add = [&](std::string_view section, std::string_view key, const auto& content) {
+    json::object entry(&arena);
+    encode(content, entry);
+    split_off(entry,
+              [&]() -> json::object& { return object_at(object_at(extension, section), key); });
+    if (!entry.empty()) object_at(core, section)[key] = std::move(entry);
+  };
+  for (const auto& [key, holding] : ledger.marks) add(to_string(key.kind), to_string(key), holding);
+  for (const auto& [source, state] : ledger.progress) add("rules", source, state);
+  encode_unknown(ledger.unknown, core);
+  const auto text = [&](const json::object& root) {
+    return root.size() > heading ? MarkValue(json::serialize(root)) : std::nullopt;
+  };
+  return {text(core), text(extension)};
+}
+
+Result<Ledger> decode_ledger(const LedgerText& text) {
+  if (text.empty()) return Ledger();
+  Result<json::value> root = text.core ? parse_part(*text.core) : json::value(json::object());
+  if (!root) return pass_on(root);
+  if (text.extension) {
+    const Result<json::value> extension = parse_part(*text.extension);
+    if (!extension) return pass_on(extension);
+    if (!text.core || JsonView(*root)["uid"].text() == JsonView(*extension)["uid"].text())
+      join_extension(root->get_object(), *extension);
   }
   Reader reader;
-  Ledger ledger = reader.read(*parsed);
-  if (version != kVersion || !reader.whole) return fail("its ledger is damaged");
+  Ledger ledger = reader.read(*root);
+  if (!reader.whole) return fail("its ledger is damaged");
   return ledger;
 }
 

@@ -42,8 +42,16 @@ json::object encode(const Notice& notice) {
   if (notice.retirement) out["retirement"] = true;
   if (notice.warm_pool) out["warmPool"] = true;
   if (notice.deferred) out["deferred"] = true;
-  text("obstacle", notice.obstacle);
+  text("obstacle", to_string(notice.obstacle));
   return out;
+}
+
+Obstacle parse_obstacle(std::string_view text) {
+  for (const Obstacle::Kind kind : {Obstacle::Kind::kWaiting, Obstacle::Kind::kBlocked}) {
+    const std::string start = to_string(Obstacle{kind});
+    if (text.starts_with(start)) return {kind, std::string(text.substr(start.size()))};
+  }
+  return {};
 }
 
 Result<Notice> decode(JsonView entry) {
@@ -77,7 +85,7 @@ Result<Notice> decode(JsonView entry) {
                 .retirement = entry["retirement"].is_true(),
                 .warm_pool = entry["warmPool"].is_true(),
                 .deferred = entry["deferred"].is_true(),
-                .obstacle = entry["obstacle"].string()};
+                .obstacle = parse_obstacle(entry["obstacle"].text())};
   if (const JsonView hook = entry["hook"]) {
     notice.hook = {hook["group"].string(), hook["name"].string(), hook["token"].string()};
   }
@@ -120,6 +128,15 @@ Result<NoticeKind> parse_notice_kind(std::string_view text) {
 
 std::string_view to_string(Receiver receiver) {
   return kReceiverNames.at(static_cast<std::size_t>(receiver));
+}
+
+std::string_view to_string(Obstacle::Kind kind) {
+  constexpr std::array<std::string_view, 3> kNames{"", "waiting", "blocked"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::string to_string(const Obstacle& obstacle) {
+  return obstacle == Obstacle() ? "" : cat(to_string(obstacle.kind), ": ", obstacle.cause);
 }
 
 Atom Notice::source() const { return cat("Notice/", to_string(receiver), "/", id); }

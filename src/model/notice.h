@@ -42,6 +42,19 @@ struct LifecycleHook {
   bool operator==(const LifecycleHook&) const = default;
 };
 
+// Why a notice's actions do not go ahead, as its receiver last found.
+struct Obstacle {
+  enum class Kind : std::uint8_t { kNone, kWaiting, kBlocked };
+  Kind kind = Kind::kNone;
+  std::string cause;
+  bool operator==(const Obstacle&) const = default;
+};
+
+// "waiting" or "blocked"; empty for none.
+std::string_view to_string(Obstacle::Kind kind);
+// The same, with the cause.
+std::string to_string(const Obstacle& obstacle);
+
 struct Notice {
   Receiver receiver = Receiver::kManual;
   std::string id;  // Stable over polls and deliveries, and unique for its receiver on its node.
@@ -60,8 +73,8 @@ struct Notice {
   bool retirement = false;  // The hardware is failing, and only a stop and a start leave it.
   bool warm_pool = false;   // A ScaleIn from which the instance may come back, on the same boot.
   bool deferred = false;    // The node has rebooted ahead of the date, so it waits for its lead.
-  std::string obstacle;     // Why it waits or is blocked, as its receiver last found.
-  bool under_way = false;   // Only as heard, never stored: it is too late to prepare for it.
+  Obstacle obstacle;
+  bool under_way = false;  // Only as heard, never stored: it is too late to prepare for it.
 
   // "Notice/RECEIVER/ID".
   Atom source() const;

@@ -142,6 +142,8 @@ struct Rule {
   std::optional<Time> expires;
   bool owns = false;                   // onRelease: Remove.
   std::shared_ptr<const Table> table;  // A node with no row in it does not match.
+  // With `until`: what its turns do to a node, as a short hash. A RuleSet fills it in.
+  Atom work;
 
   // Whether it is in force on a node only during that node's turn.
   bool gives_nodes_back() const { return rollout && rollout->until != Rollout::Until::kForGood; }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/subnet.h"
 #include "model/field_path.h"
-#include "model/subnet.h"
 
 namespace re2 {
 class RE2;

@@ -7,13 +7,36 @@ namespace nodemark {
 Atom row_key(std::string_view text) { return to_lower(trim(text)); }
 
 Atom Table::key_of(const Node& node) const {
-  const Atom text = key.expand(node).value_or(std::nullopt).value_or(Atom());
-  return text == node.name && rows.contains(text) ? text : row_key(text);
+  const auto expanded = [&](const Node& of) {
+    const Atom text = key.expand(of).value_or(std::nullopt).value_or(Atom());
+    return text == of.name && rows.contains(text) ? text : row_key(text);
+  };
+  Atom first = expanded(node);
+  // A node may have several addresses of one type, as with dual stack, and its row any of them.
+  for (const Template::Part& part : key.parts) {
+    if (part.path.field != FieldPath::Field::kAddress || rows.contains(first)) continue;
+    const Atom all = node.addresses.get(part.path.key).value_or(Atom());
+    Node narrowed = node;
+    for (const std::string_view address : split(all, ' ')) {
+      if (address.size() == all.view().size()) break;
+      narrowed.addresses.set(part.path.key, Atom(address));
+      if (Atom other = expanded(narrowed); rows.contains(other)) return other;
+    }
+  }
+  return first;
 }
 
 const StringMap* Table::find(const Atom& row) const {
   const auto found = rows.find(row);
   return found != rows.end() ? &found->second : nullptr;
+}
+
+std::set<std::string_view> Table::columns() const {
+  std::set<std::string_view> all;
+  for (const auto& [row, cells] : rows) {
+    for (const auto& [column, cell] : cells) all.insert(column);
+  }
+  return all;
 }
 
 }  // namespace nodemark

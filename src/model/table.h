@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "model/template.h"
@@ -16,6 +17,7 @@ struct Table {
   // That of the node's row, if it has one. Empty if the node lacks what the key is made of.
   Atom key_of(const Node& node) const;
   const StringMap* find(const Atom& row) const;
+  std::set<std::string_view> columns() const;
 };
 
 // Keys are compared without regard to case.

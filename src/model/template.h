@@ -16,6 +16,8 @@ struct Template {
     FieldPath path;
     Atom then;  // The literal text after it.
     std::vector<Filter> filters;
+
+    bool reads_row() const { return path.field == FieldPath::Field::kRow; }
     bool operator==(const Part&) const = default;
   };
   Atom start;  // The literal text before the first path: all of it when there is none.

@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+#include "base/encoding.h"
+#include "base/text.h"
+
 namespace nodemark::net {
 
 std::string_view find_header(const Headers& headers, std::string_view name) {
@@ -11,6 +14,10 @@ std::string_view find_header(const Headers& headers, std::string_view name) {
     }
   }
   return {};
+}
+
+std::string basic_auth(std::string_view user, std::string_view password) {
+  return "Basic " + base64_encode(cat(user, ":", password));
 }
 
 Response text_response(int status, std::string_view line) {

@@ -13,6 +13,9 @@ using Headers = std::vector<std::pair<std::string, std::string>>;
 // The first header of that name, in any letter case; empty if there is none.
 std::string_view find_header(const Headers& headers, std::string_view name);
 
+// The value of an Authorization header.
+std::string basic_auth(std::string_view user, std::string_view password);
+
 struct Request {
   std::string method = "GET";
   std::string target;  // Path and query, already percent-encoded.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/encoding.h"
+#include "base/subnet.h"
 #include "base/text.h"
 #include "net/client.h"
 #include "net/socket.h"
@@ -12,23 +12,13 @@ namespace nodemark::net {
 using namespace std::string_literals;
 namespace {
 
-bool in_network(std::string_view address, std::string_view cidr) {
-  const std::size_t slash = cidr.find('/');
-  const std::string network = address_bytes(cidr.substr(0, slash));
-  const std::int64_t bits = parse_integer(cidr.substr(slash + 1)).value_or(-1);
-  if (address.empty() || network.size() != address.size()) return false;
-  if (bits < 0 || bits > std::ssize(network) * 8) return false;
-  for (std::int64_t bit = 0; bit < bits; ++bit) {
-    if (((address[bit / 8] ^ network[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
-  }
-  return true;
-}
-
 // Whether one entry of NO_PROXY covers the server. Both are in lower case.
 bool exempts(std::string_view entry, std::string_view host, std::uint16_t port) {
   const std::string address = address_bytes(host);
   if (entry == "*") return true;
-  if (entry.find('/') != std::string_view::npos) return in_network(address, entry);
+  if (const Result<Subnet> subnet = Subnet::parse(entry);
+      subnet && entry.find('/') != std::string_view::npos)
+    return subnet->contains(host);
   const std::size_t colon = entry.rfind(':');
   if (colon != std::string_view::npos && !entry.ends_with(']') && address_bytes(entry).empty()) {
     if (parse_integer(entry.substr(colon + 1)) != port) return false;
@@ -133,7 +123,7 @@ Result<std::optional<Url>> proxy_from_environment(const Url& server,
 
 Headers proxy_credentials(const Url& proxy) {
   if (proxy.user.empty()) return {};
-  return {{"Proxy-Authorization", "Basic " + base64_encode(cat(proxy.user, ":", proxy.password))}};
+  return {{"Proxy-Authorization", basic_auth(proxy.user, proxy.password)}};
 }
 
 Task<Result<>> open_tunnel(Socket& socket, const Url& proxy, const Url& server) {

@@ -80,8 +80,7 @@ void OutgoingWebhook::enqueue(const MessageTemplate::Data& data) {
   const net::Url& url = endpoint_.url();
   net::Request request{"POST", url.target(), settings_->headers};
   if (!url.user.empty() && net::find_header(request.headers, "Authorization").empty()) {
-    request.headers.emplace_back("Authorization",
-                                 "Basic " + base64_encode(cat(url.user, ":", url.password)));
+    request.headers.emplace_back("Authorization", net::basic_auth(url.user, url.password));
   }
   const bool form = to_lower(net::find_header(request.headers, "Content-Type"))
                         .starts_with("application/x-www-form-urlencoded");

@@ -32,6 +32,10 @@ void report(std::string_view what, std::string_view about, std::string_view erro
   log::warn(what, {{"about", truncate(about, 100)}, {"error", error}});
 }
 
+// By verdict, for the metric.
+constexpr std::array<std::string_view, 7> kResults{"",        "stored",    "harmless", "launch",
+                                                   "no_node", "unmanaged", "malformed"};
+
 }  // namespace
 
 QueueReader::QueueReader(Reconciler& reconciler, NoticeTracker& tracker, NoticeReporter& reporter,
@@ -76,7 +80,7 @@ Task<> QueueReader::consume(cloud::aws::Delivery delivery) {
   std::vector<Verdict> verdicts;
   if (!message) {
     report("cannot read a queue message", delivery.id, message.error().message);
-    verdicts.emplace_back("malformed");
+    verdicts.emplace_back(Verdict::kMalformed);
   } else {
     const std::function<Task<>(std::size_t)> one = [&](std::size_t i) -> Task<> {
       const Verdict verdict = co_await act_on(*message, message->instances[i]);
@@ -84,14 +88,15 @@ Task<> QueueReader::consume(cloud::aws::Delivery delivery) {
     };
     co_await in_parallel(message->instances.size(), 1000, one);
   }
-  if (std::ranges::count(verdicts, "") == 0 && !reconciler_.dry_run()) {
-    const Verdict verdict = std::ranges::count(verdicts, "stored") > 0 ? "stored"
-                            : verdicts.empty()                         ? "harmless"
-                                                                       : verdicts.front();
+  if (std::ranges::count(verdicts, Verdict::kRetry) == 0 && !reconciler_.dry_run()) {
+    const Verdict verdict = std::ranges::count(verdicts, Verdict::kStored) > 0 ? Verdict::kStored
+                            : verdicts.empty()                                 ? Verdict::kHarmless
+                                                                               : verdicts.front();
     const cloud::aws::Reply<> deleted = co_await account_.delete_message(handles_.at(delivery.id));
     if (!deleted) report("cannot delete a queue message", delivery.id, deleted.error().message);
-    messages.add({{"result", verdict}});
-    log::debug("queue message", {{"id", delivery.id}, {"result", verdict}});
+    const std::string_view result = kResults.at(static_cast<std::size_t>(verdict));
+    messages.add({{"result", result}});
+    log::debug("queue message", {{"id", delivery.id}, {"result", result}});
   }
   handles_.erase(delivery.id);
 }
@@ -112,15 +117,16 @@ Task<QueueReader::Verdict> QueueReader::act_on(const Message& message,
   if (node_of(instance) == nullptr) co_await sleep_for(250ms);
   // Only a cache that follows the cluster can say that there is no such node.
   const bool unknown = node_of(instance) == nullptr;
-  if (!reconciler_.may_write() || (unknown && !reconciler_.troubles().empty())) co_return "";
-  if (unknown && !(notice.hook && settings_.complete_unknown_hooks)) co_return "no_node";
+  if (!reconciler_.may_write() || (unknown && !reconciler_.troubles().empty()))
+    co_return Verdict::kRetry;
+  if (unknown && !(notice.hook && settings_.complete_unknown_hooks)) co_return Verdict::kNoNode;
   if (!running && !notice.ended) {
-    if (const Verdict tag = co_await check_tag(instance); tag != "managed") co_return tag;
+    if (const std::optional<Verdict> refusal = co_await check_tag(instance)) co_return *refusal;
   }
   const Node* node = node_of(instance);
   if (node == nullptr) {
-    if (!unknown || !notice.hook) co_return "";
-    co_return (co_await complete(*notice.hook, instance)) ? "no_node" : "";
+    if (!unknown || !notice.hook) co_return Verdict::kRetry;
+    co_return (co_await complete(*notice.hook, instance)) ? Verdict::kNoNode : Verdict::kRetry;
   }
   std::optional<Notice> news;
   if (running) {
@@ -130,7 +136,7 @@ Task<QueueReader::Verdict> QueueReader::act_on(const Message& message,
     news = notice;
   }
   const bool stored = co_await tell_node(node->name, instance, std::move(news));
-  co_return !stored ? "" : running ? "harmless" : "stored";
+  co_return !stored ? Verdict::kRetry : running ? Verdict::kHarmless : Verdict::kStored;
 }
 
 Task<bool> QueueReader::tell_node(Atom node, const std::string& instance,
@@ -148,34 +154,34 @@ Task<bool> QueueReader::tell_node(Atom node, const std::string& instance,
 Task<QueueReader::Verdict> QueueReader::act_on_launch(const Notice& launch,
                                                       const LifecycleHook& hook,
                                                       const std::string& instance) {
-  if (const Verdict tag = co_await check_tag(instance); tag != "managed") co_return tag;
+  if (const std::optional<Verdict> refusal = co_await check_tag(instance)) co_return *refusal;
   for (const SteadyTime until = steady_now() + kLaunchWait; steady_now() < until;) {
-    if (!reconciler_.may_write()) co_return "";
+    if (!reconciler_.may_write()) co_return Verdict::kRetry;
     const Node* node = node_of(instance);
     if (node != nullptr && node->ready()) {
       if (!launch.warm_pool) keep_latest(starts_[instance].launched, launch.issued);
       const bool told = co_await tell_node(node->name, instance, std::nullopt);
-      if (!told) co_return "";
-      co_return (co_await complete(hook, instance)) ? "launch" : "";
+      if (!told) co_return Verdict::kRetry;
+      co_return (co_await complete(hook, instance)) ? Verdict::kLaunch : Verdict::kRetry;
     }
     co_await sleep_for(500ms);
   }
-  co_return "no_node";
+  co_return Verdict::kNoNode;
 }
 
-Task<QueueReader::Verdict> QueueReader::check_tag(const std::string& instance) {
-  if (settings_.managed_tag.empty()) co_return "managed";
+Task<std::optional<QueueReader::Verdict>> QueueReader::check_tag(const std::string& instance) {
+  if (settings_.managed_tag.empty()) co_return std::nullopt;
   for (int attempt = 1;; ++attempt) {
     const auto tagged = co_await account_.has_tag(instance, settings_.managed_tag);
     // An instance that EC2 has forgotten has no tags to ask, and no pods to protect.
-    if (tagged && tagged->value_or(true)) co_return "managed";
+    if (tagged && tagged->value_or(true)) co_return std::nullopt;
     if (tagged) {
       log::info("notice passed over: the instance lacks the managed tag", {{"instance", instance}});
-      co_return "unmanaged";
+      co_return Verdict::kUnmanaged;
     }
     if (attempt == 3 || tagged.error().denied()) {
       report("cannot check the managed tag; the message stays", instance, tagged.error().message);
-      co_return "";
+      co_return Verdict::kRetry;
     }
     co_await sleep_for(back_off(attempt, 250ms, 1s));
   }

@@ -22,8 +22,16 @@ class QueueReader {
   Task<> count_tagged();
 
  private:
-  // What became of a message, as the metric shows it; empty if it must stay in the queue.
-  using Verdict = std::string_view;
+  // What becomes of a message. It is deleted, unless it is to be tried again.
+  enum class Verdict : std::uint8_t {
+    kRetry,
+    kStored,
+    kHarmless,
+    kLaunch,
+    kNoNode,
+    kUnmanaged,
+    kMalformed
+  };
 
   // The latest of each.
   struct Starts {
@@ -36,7 +44,8 @@ class QueueReader {
   Task<Verdict> act_on_launch(const Notice& launch, const LifecycleHook& hook,
                               const std::string& instance);
   Task<bool> tell_node(Atom node, const std::string& instance, std::optional<Notice> notice);
-  Task<Verdict> check_tag(const std::string& instance);
+  // Absent if the instance is ours to act on.
+  Task<std::optional<Verdict>> check_tag(const std::string& instance);
   Task<bool> complete(const LifecycleHook& hook, const std::string& instance);
   const Node* node_of(const std::string& instance);
 

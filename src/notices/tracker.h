@@ -59,7 +59,7 @@ class NoticeTracker final : public NoticeSource {
     bool stored = false;
   };
   // Kept only for a node that has notices or news.
-  struct File {
+  struct NodeState {
     Atom uid;
     std::optional<NoticeNews> shown;
     std::list<std::shared_ptr<Delivery>> deliveries;
@@ -68,14 +68,15 @@ class NoticeTracker final : public NoticeSource {
     std::string unreadable;
     std::vector<std::string> told;  // The mistakes in its annotations that have been reported.
     std::map<Atom, TrackedNotice> tracked;  // By source.
-    std::map<Atom, std::string> obstacles;  // The same. Newer than what the notices say.
+    std::map<Atom, Obstacle> obstacles;     // The same. Newer than what the notices say.
   };
 
   bool is_mine(const Notice& notice) const;
-  void settle(File& file, const Node& node, Time now) const;
+  void settle(NodeState& state, const Node& node, Time now) const;
   void follow(TrackedNotice& entry, const Node& node, const NodePlan& plan, bool urgent_work_left);
-  void note_obstacle(File& file, const Atom& node, const Atom& source, std::string obstacle);
-  void report_mistakes(File& file, const Node& node, const std::vector<std::string>& mistakes);
+  void note_obstacle(NodeState& state, const Atom& node, const Atom& source, Obstacle obstacle);
+  void report_mistakes(NodeState& state, const Node& node,
+                       const std::vector<std::string>& mistakes);
   void forget_deleted_nodes();
 
   Reconciler& reconciler_;
@@ -83,7 +84,7 @@ class NoticeTracker final : public NoticeSource {
   const NoticePolicy& policy_;
   std::vector<Receiver> receivers_;
   std::vector<std::string> prefixes_;
-  std::unordered_map<Atom, File> files_;
+  std::unordered_map<Atom, NodeState> nodes_;
   SteadyTime swept_;
   Signal changed_;
 };

@@ -113,14 +113,20 @@ void Claims::award(const MarkKey& key, Entry& entry, Draft& after) {
   // A release gives back what someone else last set.
   Holding holding{entry.current};
   if (entry.old != nullptr && (entry.intact() || enforcer == nullptr)) {
-    holding = {entry.old->was, entry.old->was_added};
+    holding = {.was = entry.old->was,
+               .was_added = entry.old->was_added,
+               .forfeited = entry.old->forfeited};
   } else if (key.kind == MarkKind::kTaint && entry.current) {
     holding.was_added = before_.node.find_taint(key.name, key.effect)->added;
     if (holding.was_added == kZeroTime) holding.was_added.reset();
   }
   // A gate's taint is the gate's whoever put it there, since nothing else would ever lift it.
   if (winner.role == Claim::Role::kGate && enforcer != nullptr) holding = {};
-  if (std::ranges::count(entry.owned, winner.value) > 0) holding = {};
+  if (std::ranges::count(entry.owned, winner.value) > 0) {
+    if (holding.was) holding.forfeited = std::exchange(holding.was, std::nullopt);
+  } else if (all_decided && entry.owned.empty() && holding.forfeited) {
+    holding.was = std::exchange(holding.forfeited, std::nullopt);
+  }
   if (all_decided && winner.value == holding.was) return;  // A release would have nothing to undo.
   holding.claims = std::move(entry.claims);
   after.ledger.marks.emplace_hint(after.ledger.marks.end(), key, std::move(holding));

@@ -23,6 +23,10 @@ struct Party {
   const Rule* rule = nullptr;    // Null for a release.
   const Match* match = nullptr;  // Null unless it is in force.
 
+  const Disruption& disruption() const {
+    static const Disruption kDefault;
+    return rule != nullptr ? rule->disruption : kDefault;
+  }
   // While a rule only lingers its marks stay, but nothing more is disrupted.
   bool lingers() const { return match != nullptr && match->trigger == Trigger::kLingering; }
   bool joining() const { return match != nullptr && match->joining; }

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "model/keys.h"
 #include "model/node_budget.h"
 #include "plan/report.h"
 
@@ -41,6 +42,12 @@ struct PlanContext {
   // evicted.
   bool expects_verdict = false;
 
+  // Whether the mark is to be left as it is for now.
+  bool withholds(const MarkKey& key) const {
+    return std::ranges::count(withheld, key) > 0 ||
+           (mode == Mode::kRegistration && key.kind == MarkKind::kLabel &&
+            !kubelet_may_set(key.name));
+  }
   const Grant& grant(const Atom& source) const { return entry_of(grants, source); }
   const DrainResult& result(const Atom& source) const { return entry_of(results, source); }
 };

@@ -143,7 +143,8 @@ struct Departure {
   Atom node, uid;
   Time since;
   std::vector<Displaced> displaced;
-  bool done = false;  // Someone has ended it.
+  bool awaits_successor = false;  // See Placement.
+  bool done = false;              // Someone has ended it.
   bool operator==(const Departure&) const = default;
 };
 

@@ -60,8 +60,9 @@ Group group_of(const Pod& pod, const DrainTask& task, const DrainState& state) {
     return returns ? Group::kReturning : Group::kDaemonSet;
   }
   if (!deleted && !task.threat.drain) return Group::kStays;
-  // Each is evicted once all the same, since its replacement may well go elsewhere.
-  if (returns && !state.first_listed.contains(pod.uid))
+  // Each is evicted once all the same, since its replacement may well go elsewhere. A new leader
+  // has only the time to tell a replacement by, and may itself be one.
+  if (returns && (!state.first_listed.contains(pod.uid) || pod.bound > start_of(task)))
     return deleted && !urgent ? Group::kReturning : Group::kStays;
   return own ? Group::kOwn : Group::kWorkload;
 }
@@ -139,7 +140,9 @@ class Stepper {
     if (local_data && !task_.disruption.delete_local_data &&
         !would_be_deleted(pod, task_, state_)) {
       obstacles_.push_back(cat("pod ", to_string(pod.id), " ", *local_data,
-                               " (delete it, or set disruption.deleteLocalData)"));
+                               is_hand_hold(task_.source)
+                                   ? " (delete it, or drain with --delete-local-data)"
+                                   : " (delete it, or set disruption.deleteLocalData)"));
       return;
     }
     if (is_unrecorded(pod)) return step_.unrecorded.push_back(&pod);

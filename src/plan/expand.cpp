@@ -37,9 +37,10 @@ void add_retaint(std::vector<Wish>& wishes, const MarkKey& key, const Atom& valu
 
 }  // namespace
 
-std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<Concern>& concerns) {
+Expansion expand_marks(const Rule& rule, const Node& node) {
   using Action = MarkSpec::Action;
-  std::vector<Wish> wishes;
+  Expansion out;
+  std::vector<Wish>& wishes = out.wishes;
   std::size_t expanded = 0;
   const StringMap* row = rule.table ? rule.table->find(rule.table->key_of(node)) : nullptr;
   for (const MarkSpec& mark : rule.marks) {
@@ -55,9 +56,10 @@ std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<C
       valid = fail("the rule's annotations expand to more than the 256 KiB that a node may have");
     }
     if (!valid) {
-      concerns.push_back({rule.source, Concern::Kind::kInvalid,
-                          cat(to_string(mark.kind), " ", to_string(mark.key),
-                              " is skipped: ", valid.error().message)});
+      out.skipped.push_back(&mark);
+      out.concerns.push_back({rule.source, Concern::Kind::kInvalid,
+                              cat(to_string(mark.kind), " ", to_string(mark.key),
+                                  " is skipped: ", valid.error().message)});
       continue;
     }
     const MarkKey key{mark.kind, *name, mark.effect.value_or(Effect::kNoSchedule)};
@@ -75,7 +77,7 @@ std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<C
   std::ranges::stable_sort(wishes, {}, &Wish::key);
   const auto same_key = [](const Wish& a, const Wish& b) { return a.key == b.key; };
   wishes.erase(std::unique(wishes.begin(), wishes.end(), same_key), wishes.end());
-  return wishes;
+  return out;
 }
 
 }  // namespace nodemark

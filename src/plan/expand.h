@@ -13,8 +13,14 @@ struct Wish {
   bool only_if_absent = false;
 };
 
-// One wish for each key, the cordon included. A mark that reads a field that the node lacks is
-// left out; one that expands to something invalid or refused is also added to `concerns`.
-std::vector<Wish> expand_marks(const Rule& rule, const Node& node, std::vector<Concern>& concerns);
+struct Expansion {
+  std::vector<Wish> wishes;  // One for each key, the cordon included.
+  // The rule's marks that expand to something invalid or refused, with a concern for each.
+  std::vector<const MarkSpec*> skipped;
+  std::vector<Concern> concerns;
+};
+
+// A mark that reads a field that the node lacks is left out.
+Expansion expand_marks(const Rule& rule, const Node& node);
 
 }  // namespace nodemark

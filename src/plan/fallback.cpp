@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/keys.h"
 #include "plan/needs.h"
 
 namespace nodemark {
@@ -78,7 +77,8 @@ NodePlan plan_without_ledger(const std::string& cause, Planner plan_with, const 
   report.standing = full.report.standing;
   report.concerns.push_back({{}, Concern::Kind::kBlocked, cause});
   add_repelling_taints(full, rules, context, plan);
-  const Atom text = node.annotations.get(kLedgerAnnotation).value_or(Atom());
+  const auto [core, extension] = LedgerText::of(node);
+  const std::string text = cat(core.value_or(Atom()), extension.value_or(Atom()));
   for (const Outcome& outcome : full.report.outcomes) {
     const Atom& source = outcome.source;
     Outcome fallen{source, outcome.known, outcome.selected};
@@ -87,7 +87,7 @@ NodePlan plan_without_ledger(const std::string& cause, Planner plan_with, const 
       drain_for(rule, plan_with, node, context, plan);
       fallen.in_force = true;
     } else {
-      const bool named = text.view().find(cat("\"", source, "\"")) != std::string_view::npos;
+      const bool named = text.find(cat("\"", source, "\"")) != std::string::npos;
       fallen.counted = looks_disrupted(rule, node, named);
       fallen.picked = rule.pick && (named || outcome.has_marks);
       report.concerns.push_back({source, Concern::Kind::kBlocked, cause});

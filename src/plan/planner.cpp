@@ -126,6 +126,7 @@ std::vector<Outcome> outcomes_of(Staged& staged, const Ledger& stored, const Rul
         outcome.counted && !counts(staged.wanted.draft.ledger, source, rule, context.now);
     outcome.outstanding = staged.unfinished.contains(source);
     outcome.in_turn = state.turn.has_value();
+    outcome.formerly = state.formerly;
     if (state.shown_phase() != Phase::kNone) outcome.phase = state.shown_phase();
     outcomes.push_back(std::move(outcome));
   }
@@ -194,7 +195,7 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
     apply_change(change, start.ledger, plan);
     staged.unfinished.insert(source);
   }
-  const bool left_over = stored.empty() && node.annotations.contains(kLedgerAnnotation);
+  const bool left_over = stored.empty() && !LedgerText::of(node).empty();
   // Demotion is worked out afresh each time, and is no reason to write.
   const bool rerecords =
       after.ledger != stored &&
@@ -206,9 +207,7 @@ NodePlan plan_with(const Ledger& stored, const RuleSet& rules, const Node& node,
   }
   if (plan.writes) {
     after.ledger.uid = node.uid;
-    plan.after.annotations.set(kLedgerAnnotation, after.ledger.empty()
-                                                      ? std::nullopt
-                                                      : MarkValue(encode_ledger(after.ledger)));
+    write_ledger(after.ledger, plan.after);
   }
   plan.report = report_of(staged, start.ledger, rules, context);
   plan.report.standing = standing_of(node, doomed, rules);
@@ -251,7 +250,9 @@ NodePlan plan_node(const RuleSet& rules, const Node& node, const PlanContext& co
     return plan_without_ledger(
         cat(stored.error().message,
             ", so nothing is changed or taken back; upgrade, or remove the annotation ",
-            kLedgerAnnotation, " to make its marks the node's own"),
+            kLedgerAnnotation,
+            LedgerText::of(node).extension ? cat(" and ", kLedgerExtensionAnnotation) : "",
+            " to make its marks the node's own"),
         plan_with, rules, node, context);
   }
   NodePlan plan = plan_with(*stored, rules, node, context);

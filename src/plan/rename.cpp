@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "base/encoding.h"
-#include "base/text.h"
 #include "plan/select.h"
 
 namespace nodemark {
 namespace {
-
-constexpr Duration kRenameTime = 10s;
 
 void hand_over(const Atom& from, const Atom& to, Ledger& ledger) {
   for (auto& [key, holding] : ledger.marks) {
@@ -19,22 +15,12 @@ void hand_over(const Atom& from, const Atom& to, Ledger& ledger) {
       if (claim.source == from) claim.source = to;
     }
   }
-  ledger.set_progress(to, ledger.progress.extract(from).mapped());
+  Progress state = std::move(ledger.progress.extract(from).mapped());
+  if (!state.turn && state.round) state.formerly = from;
+  ledger.set_progress(to, state);
 }
 
 }  // namespace
-
-Atom work_of(const Rule& rule) {
-  if (!rule.rollout || !rule.gives_nodes_back()) return {};
-  const Rollout& rollout = *rule.rollout;
-  std::string work = cat(rollout.round, "\n", int(rollout.until), int(rollout.reboots),
-                         int(rule.drain), int(rule.when.has_value()));
-  std::set<std::string> marks;
-  for (const MarkSpec& mark : rule.marks)
-    marks.insert(cat("\n", to_string(mark.key), "=", to_string(mark.value)));
-  for (const std::string& mark : marks) work += mark;
-  return short_hash(work, 3);
-}
 
 void follow_renames(Ledger& ledger, const Node& node, const RuleSet& rules, Time now) {
   std::vector<Atom> lost;
@@ -47,7 +33,7 @@ void follow_renames(Ledger& ledger, const Node& node, const RuleSet& rules, Time
       const Progress& own = ledger.progress_of(rule.source);
       const bool is_new = (own == Progress() && !rule.pick) ||
                           (own.work.empty() && now - kRenameTime < rule.birth.time);
-      return is_new && !rule.dry_run && work_of(rule) == ledger.progress_of(source).work &&
+      return is_new && !rule.dry_run && rule.work == ledger.progress_of(source).work &&
              matches(rule.nodes, node);
     });
     if (heir != rules.rules().end()) hand_over(source, heir->source, ledger);
@@ -56,10 +42,10 @@ void follow_renames(Ledger& ledger, const Node& node, const RuleSet& rules, Time
 
 std::optional<Time> rename_possible_until(const Rule& rule, const RuleSet& rules, Time now) {
   if (rule.birth.time == Time::max() || now >= rule.birth.time + kRenameTime) return std::nullopt;
-  const Atom work = work_of(rule);
-  const bool has_twin = !work.empty() && std::ranges::any_of(rules.rules(), [&](const Rule& other) {
-    return other.birth < rule.birth && work_of(other) == work;
-  });
+  const bool has_twin =
+      !rule.work.empty() && std::ranges::any_of(rules.rules(), [&](const Rule& other) {
+        return other.birth < rule.birth && other.work == rule.work;
+      });
   return has_twin ? std::optional(rule.birth.time + kRenameTime) : std::nullopt;
 }
 

@@ -6,8 +6,8 @@
 
 namespace nodemark {
 
-// What the rule's turns do to a node, as a short hash. Empty unless it gives nodes back.
-Atom work_of(const Rule& rule);
+// Long enough for Argo CD or Flux to create a rule's new name and delete its old one.
+inline constexpr Duration kRenameTime = 10s;
 
 // Gives all that the ledger has of a lost rollout to a rule that does the same work on this node.
 void follow_renames(Ledger& ledger, const Node& node, const RuleSet& rules, Time now);

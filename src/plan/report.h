@@ -29,6 +29,7 @@ struct Outcome {
   Phase phase = Phase::kNone;
   bool lacks_row = false;  // It would be selected, if the rule's table had a row for it.
   Atom row;                // The key of its row, unless that is its name.
+  Atom formerly;           // See Progress.
   bool operator==(const Outcome&) const = default;
 };
 
@@ -46,6 +47,8 @@ struct Placement {
   Atom source;
   Time since;
   std::vector<Displaced> displaced;
+  // The node was deleted while it rebooted, and the control plane lacks it until another is Ready.
+  bool awaits_successor = false;
   bool operator==(const Placement&) const = default;
 };
 
@@ -84,6 +87,6 @@ struct Report {
 void drop_spent(const Report& report, Grants& grants, DrainResults& results);
 
 // What is left to report once the node is deleted; absent if nothing.
-std::optional<Report> departure_report(const Report& last, Time now);
+std::optional<Report> departure_report(const Node& node, const Report& last, Time now);
 
 }  // namespace nodemark

@@ -16,7 +16,7 @@ class RivalDetector {
 
  private:
   struct Written {
-    MarkValue ledger;
+    LedgerText ledger;
     int times = 0;
   };
   std::unordered_map<Atom, Written> by_node_;  // By uid.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/encoding.h"
+#include "base/text.h"
 #include "model/keys.h"
 #include "plan/select.h"
 
@@ -142,6 +144,16 @@ std::optional<Requirement> fixed_demand(const NodeSelector& selector,
   return std::nullopt;
 }
 
+Atom hash_work(const Rule& rule, const Rollout& rollout) {
+  std::string work = cat(rollout.round, "\n", int(rollout.until), int(rollout.reboots),
+                         int(rule.drain), int(rule.when.has_value()));
+  std::set<std::string> marks;
+  for (const MarkSpec& mark : rule.marks)
+    marks.insert(cat("\n", to_string(mark.key), "=", to_string(mark.value)));
+  for (const std::string& mark : marks) work += mark;
+  return short_hash(work, 3);
+}
+
 }  // namespace
 
 RuleSet::RuleSet(std::vector<Rule> rules, Releases releases)
@@ -163,7 +175,8 @@ RuleSet::RuleSet(std::vector<Rule> rules, Releases releases)
       unlisted_.push_back(rules_.size());
     }
     index_[rules[next].source] = rules_.size();
-    rules_.push_back(std::move(rules[next]));
+    Rule& rule = rules_.emplace_back(std::move(rules[next]));
+    if (rule.rollout && rule.gives_nodes_back()) rule.work = hash_work(rule, *rule.rollout);
   }
 }
 

@@ -35,6 +35,7 @@ Ledger believed(Ledger ledger, const Node& node, const RuleSet& rules, const Pla
                              return claim.value == get_mark(node, key);
                            });
     if (restricted && !only_ours) holding.claims.clear();
+    if (restricted) holding.forfeited.reset();
   }
   for (auto& [source, state] : ledger.progress) {
     const bool cordons = ledger.claim(MarkKey::cordon(), source) != nullptr;

@@ -16,7 +16,9 @@ bool has_closed_gate(const Ledger& ledger) {
 
 // Someone may be at work on the machine.
 bool is_held_by_hand(const Ledger& ledger) {
-  return std::ranges::any_of(ledger.sources(), is_hand_hold);
+  return std::ranges::any_of(ledger.progress, [](const auto& entry) {
+    return is_hand_hold(entry.first) && entry.second.phase != Phase::kNone;
+  });
 }
 
 // Leaves a turn that is over in the phase kNone.

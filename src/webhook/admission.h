@@ -8,8 +8,7 @@
 
 #include "base/json.h"
 #include "net/http.h"
-#include "plan/disruption.h"
-#include "plan/rule_set.h"
+#include "webhook/birth.h"
 
 namespace nodemark::webhook {
 
@@ -28,10 +27,8 @@ struct RuleCheck {
 };
 
 struct Admission {
-  // Null until every rule is known.
-  std::function<const RuleSet*()> rules;
+  std::function<Knowledge()> knowledge;
   std::vector<RuleCheck> checks;
-  const FleetMemory* memory = nullptr;  // Has the holds, if there are any.
 
   // Never refuses a node. What is no AdmissionReview gets an HTTP error, which the API server
   // takes for no answer.

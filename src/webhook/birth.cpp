@@ -69,13 +69,14 @@ Node without_records(const Node& node) {
   return clean;
 }
 
-Result<Birthmarks> apply_rules(const RuleSet& rules, const Node& brought, const Node& clean,
-                               Time now, const FleetMemory* memory) {
-  const NodePlan plan = plan_node(rules, clean,
+Result<Birthmarks> apply_rules(const Knowledge& known, const Node& brought, const Node& clean,
+                               Time now) {
+  const NodePlan plan = plan_node(*known.rules, clean,
                                   {.now = now,
                                    .mode = PlanContext::Mode::kRegistration,
+                                   .daemon_sets = known.daemon_sets,
                                    .withheld = parsed_annotations(),
-                                   .memory = memory});
+                                   .memory = known.memory});
   if (const Result<> valid = check_admissible(clean, plan.after); !valid) return pass_on(valid);
   Birthmarks marks{kube::node_patch(brought, plan.after), plan.changes.size()};
   if (marks.patch.size() > kLargestPatch) return fail("the patch would be larger than 512 KiB");
@@ -84,11 +85,11 @@ Result<Birthmarks> apply_rules(const RuleSet& rules, const Node& brought, const 
 
 }  // namespace
 
-Birthmarks mark_at_birth(const RuleSet* rules, Node node, Time now, const FleetMemory* memory) {
+Birthmarks mark_at_birth(const Knowledge& known, Node node, Time now) {
   node.uid = {};  // The server assigns it later.
   const Node clean = without_records(node);
   Result<Birthmarks> marks = fail("the rules have not been read yet");
-  if (rules != nullptr) marks = apply_rules(*rules, node, clean, now, memory);
+  if (known.rules != nullptr) marks = apply_rules(known, node, clean, now);
   if (marks) return std::move(*marks);
   return {.patch = kube::node_patch(node, clean), .withheld = marks.error()};
 }

@@ -17,10 +17,17 @@ struct Birthmarks {
   std::optional<Error> withheld;  // Why the rules' marks are left to the controller.
 };
 
+// What the process that answers knows of the cluster.
+struct Knowledge {
+  const RuleSet* rules = nullptr;       // Null until they, and the DaemonSets, have been read.
+  const FleetMemory* memory = nullptr;  // Has the holds, if there are any.
+  // A Node that registers again may still have their pods, so it keeps the labels that they need.
+  std::span<const DaemonSet> daemon_sets;
+};
+
 // Drops the ledger and every other record of nodemark's that the node brought, then applies the
-// rules. `rules` is null while they are not known.
-Birthmarks mark_at_birth(const RuleSet* rules, Node node, Time now,
-                         const FleetMemory* memory = nullptr);
+// rules.
+Birthmarks mark_at_birth(const Knowledge& known, Node node, Time now);
 
 // Whether the API server would take `after` from a kubelet, given that it would take `before`.
 Result<> check_admissible(const Node& before, const Node& after);

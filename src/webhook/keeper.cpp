@@ -40,12 +40,9 @@ bool Keeper::settled(const KeyRing& ring) const {
 // Null if there is none.
 Task<kube::Reply<json::value>> Keeper::read(std::string collection) {
   const kube::Call call{.path = cat(collection, "/", registration_.name)};
-  const kube::Reply<std::string> body = co_await api_.call(call);
-  if (!body && body.error().code == 404) co_return json::value();
-  if (!body) co_return pass_on(body);
-  json::value object = parse_json(*body).value_or(nullptr);
-  if (object.is_object()) co_return object;
-  co_return tl::unexpected(kube::Failure{.message = cat(call.path, " is not a JSON object")});
+  kube::Reply<json::value> object = co_await kube::call_json(api_, call);
+  if (!object && object.error().code == 404) co_return json::value();
+  co_return object;
 }
 
 // `wanted` carries the resourceVersion of `stored`.

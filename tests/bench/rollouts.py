@@ -15,7 +15,9 @@ NODES = 5000
 
 
 def ledger_of(event: Event) -> str:
-    return str(event.object["metadata"].get("annotations", {}).get("nodemark.io/ledger", ""))
+    return str(
+        event.object["metadata"].get("annotations", {}).get("nodemark.io/ledger-extension", "")
+    )
 
 
 def next_turn() -> Iterator[Figure]:

@@ -5,6 +5,7 @@ from harness import Cluster, Nodemark, Object, rule, taint
 from .scenario import CORDON, Marks, marks_of
 
 # A mark's key as in `Marks` with its new value, or a pod's name with "goes"; each by its node.
+LEDGER = {"nodemark.io/ledger@", "nodemark.io/ledger-extension@"}
 Outcome = set[tuple[str, str, str | None]]
 
 
@@ -35,7 +36,7 @@ def carried_out(cluster: Cluster, body: Object) -> Outcome:
     cluster.wait_rule(body["metadata"]["name"])
     happened: Outcome = {(node, pod, "goes") for node, pod in pods - _pods(cluster)}
     for name, after in _marks(cluster).items():
-        changed = {key for key, _ in after.items() ^ marks[name].items()} - {"nodemark.io/ledger@"}
+        changed = {key for key, _ in after.items() ^ marks[name].items()} - LEDGER
         happened |= {(name, key, after.get(key)) for key in changed}
     return happened
 

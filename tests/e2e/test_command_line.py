@@ -1,7 +1,8 @@
 """What a new user types first."""
 
 import pytest
-from harness import rule
+import yaml
+from harness import node_budget, rule
 
 
 def test_help_and_version_are_commands_too(offline):
@@ -20,6 +21,8 @@ def test_help_and_version_are_commands_too(offline):
         ("apply rules.yaml", "did you mean `nodemark apply -f rules.yaml`?"),
         ("explain gpu-1", "did you mean `nodemark explain node gpu-1`?"),
         ("staus", '"staus" is not a command; did you mean status?'),
+        ("help staus", '"staus" is not a command; did you mean status?'),
+        ("drain n1 --reason x --force", "did you mean --delete-local-data?"),
         ("frobnicate", '"frobnicate" is not a command; use'),
     ],
 )
@@ -38,3 +41,9 @@ def test_a_dry_run_of_apply_shows_the_plan_and_writes_nothing(cluster, nodemark)
     rules = nodemark.file(rule("a", set={"labels": {"a": "b"}}))
     assert "+ label a=b  File/a" in nodemark.run("apply", "-f", rules, "--dry-run").stdout
     assert "a" not in cluster.labels("n1")
+
+
+def test_convert_keeps_the_limits_with_the_rules(offline):
+    given = offline.file(rule("r", cordon=True), node_budget("few", maxUnavailable=1))
+    converted = yaml.safe_load_all(offline.run("convert", "-f", given).stdout)
+    assert [item["kind"] for item in converted] == ["NodeRule", "NodeBudget"]

@@ -209,3 +209,25 @@ def test_export_is_safe_to_apply(offline):
     assert made["spec"]["nodes"] == {"nodeSelectorTerms": terms}
     assert "a0" in exported.stderr
     offline.run("plan", "-f", offline.file(made), "--from", snapshot, "--fail-on", "changes")
+
+
+def test_a_row_may_have_any_of_a_nodes_addresses(cluster, nodemark):
+    cluster.create(machine("n0", "10.1.0.1", "fd00::1"))
+    cluster.create(machine("n1", "10.1.0.2", "fd00::2"))
+    rows = {"FD00::1": {"rack": "a"}, "10.1.0.2": {"rack": "b"}, "fd00::2": {"rack": "c"}}
+    table = {"key": "$(status.addresses['InternalIP'])", "rows": rows}
+    wanted = rule("r", table=table, set={"labels": {"rack": "$(row['rack'])"}})
+    nodemark.run("apply", "-f", nodemark.file(wanted))
+    assert [cluster.labels(name).get("rack") for name in ("n0", "n1")] == ["a", "b"]
+
+
+@pytest.mark.parametrize("value", ["by-hand", "other"])
+@pytest.mark.parametrize(("last", "left"), [("Revert", "by-hand"), ("Remove", None)])
+def test_remove_can_be_taken_back_until_the_release(cluster, nodemark, value, last, left):
+    cluster.add_node("n0", {"team": "by-hand"})
+    for policy in ("Remove", "Revert", "Remove", last):
+        wanted = rule("r", set={"labels": {"team": value}}, onRelease=policy)
+        nodemark.run("apply", "-f", nodemark.file(wanted))
+        assert cluster.labels("n0")["team"] == value
+    nodemark.run("release", "--all")
+    assert cluster.labels("n0").get("team") == left and not cluster.annotations("n0")

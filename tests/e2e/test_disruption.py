@@ -212,3 +212,17 @@ def test_harmless_marks_land_when_pods_cannot_be_listed(cluster, nodemark, proxy
     cluster.wait_rule("r", "Blocked")
     wait_until(lambda: "a" in cluster.labels("n1"))
     assert cluster.taints("n1") == set()
+
+
+def test_a_rule_says_that_no_node_reports_its_condition(cluster, nodemark):
+    cluster.add_node("n0")
+    nodemark.controller()
+    wanted = rule("r", when={"conditions": [{"type": "KernelDeadLock"}]}, drain=True)
+    absent = 'none of its nodes reports the condition "KernelDeadLock"'
+    assert absent in nodemark.run("plan", "-f", nodemark.file(wanted)).stdout
+    cluster.apply(wanted)
+    assert absent in cluster.wait_rule("r")["message"]
+    cluster.set_condition("n0", "KernelDeadlock", "False")
+    assert 'its nodes report "KernelDeadlock"' in cluster.wait_rule("r", "Blocked")["message"]
+    cluster.set_condition("n0", "KernelDeadLock", "False")
+    assert "condition" not in cluster.wait_rule("r")["message"]

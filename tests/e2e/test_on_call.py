@@ -1,9 +1,9 @@
 """status, drain, cordon, uncordon, pause and resume."""
 
 import pytest
-from harness import node_budget, rule, stays, taint, wait_equal, wait_until
+from harness import Hold, node_budget, rule, stays, taint, wait_equal, wait_until
 from notice_helpers import add_guarded_pod, reboot
-from workload_helpers import deploy
+from workload_helpers import deploy, phase_of
 
 HOSTILE = 'disk \x1b[2J"swap"\nnode/n9 drained'
 
@@ -170,3 +170,53 @@ def test_a_hold_says_what_it_replaces_and_a_refused_one_puts_that_back(cluster, 
     assert "replaces the cordon" in refused and "(first)" in refused and "withdrawn" in refused
     (hold,) = cluster.items("noderules")
     assert "drain" not in hold["spec"] and cluster.cordoned("n0") and cluster.pods_on("n0")
+
+
+def test_two_uncordons_of_one_hold_both_count(cluster, nodemark, proxy):
+    for name in "abc":
+        cluster.add_node(name)
+    nodemark.controller()
+    nodemark.run("cordon", "a", "b", "c", "--reason", "rack")
+    late = Hold()
+    patch = proxy.on("PATCH", "/noderules/", late, times=1)
+    slow = nodemark.start("uncordon", "a", "--kubeconfig", proxy.kubeconfig)
+    wait_until(lambda: patch.hits)
+    nodemark.run("uncordon", "b")
+    late.release()
+    assert slow.wait() == 0 and cluster.cordoned_nodes() == {"c"}
+
+
+def test_pause_takes_only_a_rules_kind(cluster, nodemark):
+    cluster.apply(rule("gpu", cordon=True))
+    assert (
+        "NodeBudget/gpu"
+        in nodemark.run("pause", "NodeBudget/gpu", "--reason", "x", status=1).stderr
+    )
+    for name in ("NodeRule/gpu", "noderule.nodemark.io/gpu"):
+        assert nodemark.run("pause", name, "--reason", "x").stdout == "NodeRule/gpu paused\n"
+
+
+def test_a_rule_that_is_only_named_like_a_hold_stops_no_reboot(cluster, nodemark):
+    cluster.add_node("n0")
+    nodemark.controller()
+    cluster.apply(rule("hold-gpu", set={"labels": {"a": "b"}}))
+    cluster.wait_rule("hold-gpu")
+    cluster.apply(rule("r", reboot=True))
+    wait_equal(lambda: phase_of(cluster, "n0"), "Rebooting")
+
+
+def test_a_drain_fails_if_a_pod_comes_back(cluster, nodemark, fleet):
+    fleet(1)
+    deploy(cluster, "ingress", 1, tolerations=[{"operator": "Exists", "effect": "NoSchedule"}])
+    plan = nodemark.run("plan", "-f", nodemark.file(rule("r", drain=True))).stdout
+    assert "may run on a drained node" in plan
+    nodemark.controller()
+    done = nodemark.run("drain", "n0", "--reason", "disk", status=1)
+    assert "not empty" in done.stderr and "default/ingress-" in done.stderr
+    assert "drained" not in done.stdout and cluster.cordoned("n0")
+
+
+def test_a_pause_says_whose_it_replaces(cluster, nodemark):
+    assert "no pause" in nodemark.run("resume").stderr
+    nodemark.run("pause", "--reason", "INC-1")
+    assert "INC-1" in nodemark.run("pause", "--reason", "other").stderr

@@ -209,25 +209,47 @@ def test_daemon_set_pods_count_and_keep_their_budget(cluster, nodemark, fleet, c
     stays(lambda: len(cluster.running("ingress")) == 4, 3)
 
 
-def test_a_node_that_registers_again_keeps_its_protected_pod(cluster, nodemark, kubelet):
-    cluster.start_controllers()
+def start_with_webhook(cluster, nodemark, **spec):
     port = free_port()
     nodemark.controller(
         "--webhook-listen", f"127.0.0.1:{port}", "--webhook-url", f"https://127.0.0.1:{port}"
     )
-    cluster.apply(rule("r", set=NO_EXECUTE))
+    cluster.apply(rule("r", **spec))
     cluster.wait_rule("r")
-    cluster.add_pod("db", "n0", {"app": "db"})
-    cluster.add_budget(budget("db", {"app": "db"}, minAvailable=1))
     wait_until(
         lambda: cluster.call("POST", "/api/v1/nodes?dryRun=All", node("probe"))["metadata"].get(
             "annotations"
         )
     )
+
+
+def test_a_node_that_registers_again_keeps_its_protected_pod(cluster, nodemark, kubelet):
+    cluster.start_controllers()
+    start_with_webhook(cluster, nodemark, set=NO_EXECUTE)
+    cluster.add_pod("db", "n0", {"app": "db"})
+    cluster.add_budget(budget("db", {"app": "db"}, minAvailable=1))
     born = cluster.as_kubelet("n0").create(node("n0"))
     assert taint("k=v:NoSchedule") in born["spec"]["taints"]
     cluster.wait_rule("r", "Blocked")
     stays(lambda: not kubelet.deletions)
+
+
+def test_a_node_that_registers_again_keeps_its_protected_daemon(cluster, nodemark, kubelet, fleet):
+    (name,) = fleet(1)
+    cluster.apply(daemon_set("store", nodeSelector={"pool": "a"}))
+    wait_until(lambda: cluster.running("store"))
+    cluster.add_budget(budget("store", {"app": "store"}, minAvailable=1))
+    time.sleep(1)  # So that the pod is older than the next Node, to the second.
+    cluster.delete("nodes", name)
+    start_with_webhook(cluster, nodemark, set={"labels": {"pool": "b", "seen": "yes"}})
+    born = cluster.as_kubelet(name).create(node(name, {"pool": "a"}))["metadata"]["labels"]
+    assert (born["pool"], born["seen"]) == ("a", "yes")
+    cluster.wait_rule("r", "Blocked")
+    stays(lambda: not kubelet.deletions)
+    # A node with no such pod loses the label, and one that no DaemonSet wants is born without it.
+    assert cluster.create(node("other", {"pool": "c"}))["metadata"]["labels"]["pool"] == "b"
+    cluster.create(node("new", {"pool": "a"}))
+    wait_equal(lambda: cluster.labels("new")["pool"], "b")
 
 
 def test_a_rule_that_no_controller_has_seen_is_not_current(cluster):

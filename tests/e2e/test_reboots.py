@@ -4,7 +4,7 @@ import sys
 import time
 
 import pytest
-from harness import LoseReply, rule, stays, wait_equal, wait_until
+from harness import LoseReply, node, rule, stays, wait_equal, wait_until
 from harness.objects import condition_of, timestamp
 from harness.process import Process, clean_env
 from notice_helpers import reboot
@@ -227,8 +227,38 @@ def test_a_renamed_round_goes_on_where_it_was(cluster, nodemark, machines, order
     second.come_back()
     third.go_down()
     third.come_back()
-    cluster.wait_rule("r2")
+    message = cluster.wait_rule("r2")["message"]
+    assert "1 node (n0) had this turn under NodeRule/r," in message and "rollout.round" in message
     assert [m.signals() for m in (first, second, third)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("ending", ["registers again", "is replaced", "done"])
+def test_a_control_plane_node_that_is_deleted_in_its_reboot_is_still_down(
+    cluster, nodemark, machines, ending
+):
+    role = {"node-role.kubernetes.io/control-plane": ""}
+    for name in ("n0", "n1"):
+        cluster.add_node(name, role)
+    first, second = machines(["n0", "n1"])
+    controller = nodemark.controller()
+    cluster.apply(rule("r", reboot=True, disruption={"maxNodes": 2}))
+    first.go_down()
+    cluster.delete("nodes", "n0")
+    assert "control plane lacks it" in cluster.wait_rule("r", "Blocked")["message"]
+    controller.kill()
+    nodemark.controller()
+    time.sleep(1)  # A Node's age is known only to the second.
+    if ending != "done":
+        name, labels = ("n0", {}) if ending == "registers again" else ("n2", role)
+        late = node(name, labels)
+        late["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+        cluster.create(late)
+    stays(lambda: not cluster.cordoned("n1"), 2)
+    if ending == "done":
+        nodemark.run("done", "n0")
+    else:
+        cluster.set_condition(name, "Ready", "True")
+    second.go_down()
 
 
 @pytest.fixture
@@ -257,9 +287,7 @@ def test_an_order_goes_with_its_rule(cluster, ordered, change):
         cluster.delete("NodeRule", "r")
     else:
         cluster.apply(rule("r", reboot=True, dryRun=True))
-    wait_until(
-        lambda: "Rebooting" not in cluster.annotations("n0")["nodemark.io/ledger"], timeout=5
-    )
+    wait_until(lambda: phase_of(cluster, "n0") != "Rebooting", timeout=5)
     ordered.start_agent()
     stays(lambda: ordered.signals() == 0, 2)
 

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from harness import ROOT, budget, rule, stays, toleration, tool, wait_equal, wait_until
+from harness import ROOT, budget, rule, stays, taint, toleration, tool, wait_equal, wait_until
 from harness.objects import condition_of
 from harness.process import run
 from test_reboots import Machine
@@ -80,6 +80,11 @@ def test_label_from_a_sheet(cluster, recipe):
     recipe.step()
     wait_equal(lambda: cluster.labels("r12-gpu-07")["example.com/owner"], "llm")
     wait_equal(lambda: cluster.labels("r14-cpu-01")["example.com/rack"], "r14")
+
+    imported = (recipe.folder / "racks.yaml").read_text()
+    sheet.write_text(rows.replace("r14-cpu-01", "r12-gpu-07"))
+    recipe.run(recipe.steps[0], status=1)
+    assert (recipe.folder / "racks.yaml").read_text() == imported
 
     sheet.write_text(rows.replace("llm", "vision"))
     recipe.step()
@@ -164,16 +169,25 @@ def test_check_a_pull_request(cluster, nodemark, recipe):
     def propose(**spec):
         nodemark.file(rule("r", nodes=pool, **spec), name="rules/team/r.yaml")
 
+    check = recipe.steps[0]
     propose(drian=True)
-    recipe.run(recipe.steps[0], status=1)
+    recipe.run(check, status=1)
     propose(drain=True)
-    recipe.run(recipe.steps[0], status=3)
+    recipe.run(check, status=3)
     propose(set={"labels": {"team": "ml"}})
     for _ in ("from the cluster", "from a snapshot"):
         comment.unlink()
         recipe.step()
         assert "1 of 2 nodes would change" in comment.read_text()
     assert "team" not in cluster.labels("n1")
+
+    cluster.delete("pods", "shop", grace=0)
+    nodemark.run("cordon", "n2", "--reason", "no file has this rule")
+    recipe.run(check)
+    assert "1 of 2 nodes would change" in comment.read_text()
+    cluster.apply(rule("gone", nodes=pool, set={"taints": [taint("k=v:NoSchedule")]}))
+    cluster.wait_rule("gone")
+    recipe.run(check, status=3)
 
 
 def test_on_call(cluster, recipe):

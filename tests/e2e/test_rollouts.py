@@ -65,7 +65,7 @@ def test_sixty_busy_nodes_are_dedicated_three_at_a_time(cluster, nodemark, kubel
     in_turn, began = set(), []
     for event in nodes.events:
         if '"turn"' in event.object["metadata"].get("annotations", {}).get(
-            "nodemark.io/ledger", ""
+            "nodemark.io/ledger-extension", ""
         ):
             began += [] if event.name in in_turn else [event.name]
             in_turn.add(event.name)
@@ -177,7 +177,7 @@ def test_each_node_has_one_turn_a_round(cluster, nodemark):
     finish(cluster, nodemark, "n1")
     cluster.wait_rule("r")
     assert set(cluster.annotations("n0")) == {
-        "nodemark.io/ledger"
+        "nodemark.io/ledger-extension"
     } and "state" not in cluster.labels("n0")
 
     controller.kill()

@@ -6,7 +6,7 @@ from harness import Hold, Status, budget, pod, rule, stays, wait_equal, wait_unt
 from harness.metadata import Metadata
 from notice_helpers import add_guarded_pod
 
-CONFIRMATION_LASTS = 1.1
+CONFIRMATION_LASTS = 0.1
 
 
 def test_nothing_is_evicted_for_a_rule_whose_deletion_was_missed(cluster, nodemark, proxy, kubelet):
@@ -19,6 +19,22 @@ def test_nothing_is_evicted_for_a_rule_whose_deletion_was_missed(cluster, nodema
     assert proxy.silence_watches("/noderules")
     cluster.delete("noderules", "r")
     cluster.delete("poddisruptionbudgets", "db")
+    controller.wait_log("rule deleted")
+    assert not kubelet.deletions
+
+
+def test_a_cordons_confirmation_does_not_cover_its_evictions(cluster, nodemark, proxy, kubelet):
+    cluster.add_node("n0")
+    cluster.add_pod("web", "n0", owner="Job")
+    controller = nodemark.controller("--kubeconfig", proxy.kubeconfig)
+    cordon = Hold()
+    patch = proxy.on("PATCH", "/nodes/n0$", cordon, times=1)
+    cluster.apply(rule("r", drain=True))
+    wait_until(lambda: patch.hits)
+    assert proxy.silence_watches("/noderules")
+    cluster.delete("noderules", "r")
+    time.sleep(CONFIRMATION_LASTS)
+    cordon.release()
     controller.wait_log("rule deleted")
     assert not kubelet.deletions
 

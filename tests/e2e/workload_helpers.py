@@ -37,5 +37,5 @@ def most_cordoned_at_once(nodes: Watch) -> int:
 
 def phase_of(cluster: Cluster, name: str, source: str = "NodeRule/r") -> str:
     """Of the node's turn, as its ledger has it; empty if it has none."""
-    ledger = json.loads(cluster.annotations(name).get("nodemark.io/ledger", "{}"))
+    ledger = json.loads(cluster.annotations(name).get("nodemark.io/ledger-extension", "{}"))
     return str(ledger.get("rules", {}).get(source, {}).get("turn", {}).get("phase", ""))

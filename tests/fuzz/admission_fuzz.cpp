@@ -18,15 +18,15 @@ spec:
   gate: {taint: {key: wait}, conditions: [{type: Ready, status: "True"}]}
 )yaml";
 
-const RuleSet* rules() {
+webhook::Knowledge knowledge() {
   static const json::value kObject = parse_yaml(kRule).value();
   static const RuleSet kRules({compile_rule(kNodeRule, kObject).rule});
-  return &kRules;
+  return {&kRules};
 }
 
 // Null for an HTTP error.
 json::value answer_to(std::string_view path, std::string_view body) {
-  static const webhook::Admission kAdmission{rules, rule_checks()};
+  static const webhook::Admission kAdmission{knowledge, rule_checks()};
   const net::Response response = kAdmission({"POST", std::string(path), {}, std::string(body)});
   if (response.status != 200) return nullptr;
   const Result<json::value> review = parse_json(response.body);

@@ -1,4 +1,5 @@
-// Both annotations in which nodemark keeps state. A kubelet can write either at registration.
+// The annotations in which nodemark keeps state. A kubelet can write any at registration.
+#include "base/text.h"
 #include "fuzz.h"
 #include "model/keys.h"
 #include "model/ledger.h"
@@ -8,12 +9,17 @@
 namespace nodemark {
 namespace {
 
+// A second line is the extension.
 void try_ledger(std::string_view input) {
-  const Result<Ledger> ledger = decode_ledger(input);
-  if (!ledger) return;
-  require(decode_ledger(encode_ledger(*ledger)) == *ledger, "a ledger reads back as written");
+  const std::vector<std::string_view> lines = split(input, '\n');
   Node node = sample_node();
-  node.annotations.set(kLedgerAnnotation, Atom(input));
+  if (!lines[0].empty()) node.annotations.set(kLedgerAnnotation, Atom(lines[0]));
+  if (lines.size() > 1 && !lines[1].empty())
+    node.annotations.set(kLedgerExtensionAnnotation, Atom(lines[1]));
+  const Result<Ledger> ledger = read_ledger(node);
+  if (!ledger) return;
+  require(ledger->empty() || decode_ledger(encode_ledger(*ledger)) == *ledger,
+          "a ledger reads back as written");
   const RuleSet release_all({}, {.sources = ledger_sources(std::span(&node, 1))});
   const NodePlan plan = plan_node(release_all, node, {kNow, PlanContext::Mode::kEndState});
   require(read_ledger(plan.after).has_value(), "a release leaves a readable ledger");

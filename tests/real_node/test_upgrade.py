@@ -51,7 +51,6 @@ def the_drain_goes_on(machine, app):
     wait_equal(stopped, APPS[: index + 1], 120)
 
 
-@pytest.mark.xfail(strict=True, reason="0.1.0 cannot read `displaced`, so its drain stops")
 def test_an_upgrade_and_a_rollback_in_a_drain_lose_nothing(machine):
     helm = Helm(machine.env, NAMESPACE)
     machine.import_image(RELEASE / "build/nodemark-image.tar")
@@ -80,6 +79,10 @@ def test_an_upgrade_and_a_rollback_in_a_drain_lose_nothing(machine):
     # The docs warn of this: the older CRD hides a newer field.
     assert "expires" not in machine.get("noderules", "newer")["spec"]
     machine.delete("noderules", "newer")
+
+    # The replicas come back to the only node, and 0.1.0 would go on evicting them.
+    helm.deploy({"image": image}, "--reset-then-reuse-values")
+    only_runs(machine, "dev")
     machine.wait_rule("drain")
     machine.wait_rule("marks")
 

@@ -19,13 +19,14 @@ class Service final : public MetadataService {
   }
 
   Task<Notices> poll(std::size_t topic) override {
-    if (topic == 2) co_return co_await poll_upcoming();
-    const std::string_view key = topic == 0 ? "preempted" : "maintenance-event";
+    enum : std::uint8_t { kPreempted, kMaintenance, kUpcoming };  // As `topics` lists them.
+    if (topic == kUpcoming) co_return co_await poll_upcoming();
+    const std::string_view key = topic == kPreempted ? "preempted" : "maintenance-event";
     const auto body = body_if_found(co_await get(key));
     if (!body) co_return pass_on(body);
     if (!*body) co_return fail(cat("the metadata server hides ", key, ": use hostNetwork"));
-    co_return topic == 0 ? parse_preempted(**body, preemption_notice_, wall_now())
-                         : parse_maintenance_event(**body, wall_now());
+    co_return topic == kPreempted ? parse_preempted(**body, preemption_notice_, wall_now())
+                                  : parse_maintenance_event(**body, wall_now());
   }
 
  private:

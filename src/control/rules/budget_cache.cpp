@@ -13,7 +13,7 @@ namespace {
 // may ask what it serves.
 Task<bool> is_missing_crd(kube::Api& api, int code) {
   if (code != 403) co_return code == 404;
-  const kube::Call call{.path = cat("/apis/", kNodeBudget.group, "/", kNodeBudget.version)};
+  const kube::Call call{.path = cat("/apis/", kNodeBudget.api_version())};
   const kube::Reply<std::string> served = co_await api.call(call);
   if (!served) co_return served.error().code == 404;
   const json::value list = parse_json(*served).value_or(nullptr);

@@ -5,12 +5,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kube/nodes.h"
+#include "plan/rename.h"
 
 namespace nodemark {
 namespace {
 
-// Long enough for Argo CD or Flux to create a renamed rule after deleting the old one.
-constexpr Duration kReleaseDelay = 10s;
 // Deleting a CRD deletes its objects, though no one meant that. They get this long to come back.
 constexpr Duration kRestoreDelay = 5min;
 constexpr Duration kRecheckPause = 2s;
@@ -30,7 +29,7 @@ std::set<Atom> Releaser::released() const {
 void Releaser::rule_deleted(const Atom& source, Time created) {
   // This may be the new name of a rule whose release is under way, and have gone with its CRD.
   orphans_.merge(released_);
-  orphans_[source] = {steady_now() + kReleaseDelay, created};
+  orphans_[source] = {steady_now() + kRenameTime, created};
   orphaned_.notify_all();
 }
 
@@ -54,7 +53,7 @@ void Releaser::set_claimants(const std::map<Atom, Atom>& claimants) {
   std::erase_if(orphans_, [&](const auto& entry) { return !claimants.contains(entry.first); });
   for (const auto& [source, node] : claimants) {
     if (released_.contains(source)) continue;
-    const auto [orphan, added] = orphans_.emplace(source, Orphan{steady_now() + kReleaseDelay});
+    const auto [orphan, added] = orphans_.emplace(source, Orphan{steady_now() + kRenameTime});
     orphan->second.node = node;
     if (added) orphaned_.notify_all();
   }
@@ -69,13 +68,13 @@ Task<bool> Releaser::is_gone(RuleAddress address, Orphan orphan) {
   if (object || object.error().code != 404) co_return false;
   const kube::Call get_crd{.path = cat("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/",
                                        kind.plural, ".", kind.group)};
-  const kube::Reply<std::string> crd = co_await api_.call(get_crd);
+  const kube::Reply<json::value> crd = co_await kube::call_json(api_, get_crd);
   if (!crd && crd.error().code != 404) {
     handlers_.failed(
         kind, {.message = cat("cannot check the CRD before a release: ", crd.error().message)});
     co_return false;
   }
-  const json::value definition = parse_json(crd.value_or("null")).value_or(nullptr);
+  const json::value definition = crd.value_or(nullptr);
   const JsonView metadata = JsonView(definition)["metadata"];
   if (!metadata || metadata["deletionTimestamp"]) {
     releasable_from_[&kind] = steady_now() + kRestoreDelay;

@@ -159,9 +159,9 @@ Task<bool> RuleCache::is_as_stored(Atom source) {
   const std::optional<RuleAddress> address = RuleAddress::of(source);
   if (!address) co_return true;
   const kube::Call call{.path = address->path(), .terms = {.urgent = true}};
-  const kube::Reply<std::string> reply = co_await api_.call(call);
+  const kube::Reply<json::value> reply = co_await kube::call_json(api_, call);
   if (!reply && reply.error().code != 404) co_return false;
-  const json::value object = parse_json(reply.value_or("null")).value_or(nullptr);
+  const json::value object = reply.value_or(nullptr);
   const JsonView metadata = JsonView(object)["metadata"];
   const auto known = rules_.find(source);
   if (known == rules_.end() ? !reply

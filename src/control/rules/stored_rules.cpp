@@ -36,19 +36,17 @@ std::optional<RuleAddress> RuleAddress::of(const Atom& source) {
 }
 
 std::string RuleAddress::path() const {
-  return cat("/apis/", kind->group, "/", kind->version,
+  return cat("/apis/", kind->api_version(),
              kind->namespaced ? cat("/namespaces/", net::percent_encode(id.ns)) : "", "/",
              kind->plural, "/", net::percent_encode(id.name));
 }
 
 kube::Subject RuleAddress::subject(const Atom& uid) const {
-  return {cat(kind->group, "/", kind->version), std::string(kind->kind), id.ns.str(), id.name.str(),
-          uid.str()};
+  return {kind->api_version(), std::string(kind->kind), id.ns.str(), id.name.str(), uid.str()};
 }
 
 kube::Collection rule_collection(const RuleKind& kind) {
-  return {.path = cat("/apis/", kind.group, "/", kind.version, "/", kind.plural),
-          .protobuf = false};
+  return {.path = cat("/apis/", kind.api_version(), "/", kind.plural), .protobuf = false};
 }
 
 std::vector<std::string> default_nodelabeler_namespaces(const std::string& own) {
@@ -81,7 +79,8 @@ StoredRule read_stored_rule(const RuleKind& kind, JsonView object,
                     read_posted_status(object),
                     hash_of_spec(object),
                     metadata["annotations"][kReasonAnnotation].text(),
-                    metadata["annotations"][kAuthorAnnotation].text()};
+                    metadata["annotations"][kAuthorAnnotation].text(),
+                    metadata["resourceVersion"].string()};
   stored.compiled.rule.edited = last_edit(metadata, stored.compiled.rule.birth);
   if (kind.namespaced && std::ranges::count(namespaces, stored.address.id.ns.view()) == 0) {
     stored.compiled.problems = {

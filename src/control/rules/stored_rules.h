@@ -34,6 +34,7 @@ struct StoredRule {
   std::optional<PostedStatus> posted;
   std::size_t spec_hash = 0;
   Atom reason, author;  // As `nodemark drain` or `cordon` recorded them.
+  std::string version;  // Its resourceVersion when it was read.
 
   bool valid() const { return compiled.problems.empty(); }
   // What its status remembers of it as it now is, if anything.

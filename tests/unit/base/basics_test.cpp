@@ -16,7 +16,9 @@ using testing::HasSubstr;
 TEST(Clock, ReadsTimesWithAnyFractionAndOffset) {
   const std::optional<Time> time = parse_time("2027-03-04T12:30:00.25+02:00");
   EXPECT_EQ(format_time(time.value_or(Time()), 6), "2027-03-04T10:30:00.250000Z");
-  for (const char* bad : {"", "2027-03-04", "2027-03-04T12:30:00", "2027-03-04T12:30:00Zx"}) {
+  for (const char* bad :
+       {"", "2027-03-04", "2027-03-04T12:30:00", "2027-03-04T12:30:00Zx", "2027-02-31T00:00:00Z",
+        "infinite-future", "99999999999-01-01T00:00:00Z"}) {
     EXPECT_FALSE(parse_time(bad)) << bad;
   }
 }

@@ -28,7 +28,7 @@ inline std::vector<std::string> marks_after(std::vector<Rule> rules, const Node&
   std::vector<std::string> marks = texts(after.taints);
   for (const auto& [key, value] : after.labels) marks.push_back(cat(key, "=", value));
   for (const auto& [key, value] : after.annotations) {
-    if (key != "nodemark.io/ledger") marks.push_back(cat("@", key, "=", value));
+    if (!key.view().starts_with("nodemark.io/ledger")) marks.push_back(cat("@", key, "=", value));
   }
   if (after.unschedulable) marks.emplace_back("cordon");
   std::ranges::sort(marks);

@@ -145,6 +145,7 @@ TEST(NodePatch, TestsWhatItReplaces) {
        {.annotations = {{"a", "1"}, {kLedgerAnnotation, "L"}}},
        {.annotations = {{kLedgerAnnotation, "L"}}},
        {R"(test /metadata/annotations/nodemark.io~1ledger "L")",
+        "test /metadata/annotations/nodemark.io~1ledger-extension null",
         "test /metadata/annotations/nodemark.io~1notices null",
         R"(test /metadata/annotations/a "1")", "remove /metadata/annotations/a"}},
       {"adds the first taint and cordons",

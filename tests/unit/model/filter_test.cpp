@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "base/subnet.h"
 #include "base/text.h"
 #include "model/keys.h"
-#include "model/subnet.h"
 #include "model/template.h"
 
 namespace nodemark {

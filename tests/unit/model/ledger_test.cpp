@@ -20,7 +20,7 @@ constexpr std::string_view kVersion1 =
     R"("gatedSince":"2027-01-01T00:00:03.000Z"}}})";
 
 TEST(Ledger, OpensVersion1Whole) {
-  const Ledger ledger = decode_ledger(kVersion1).value();
+  const Ledger ledger = decode_ledger({kVersion1}).value();
   const Holding& tier = ledger.marks.at(MarkKey::label("tier"));
   EXPECT_EQ(tier.was, "slow");
   EXPECT_THAT(tier.claims,
@@ -31,13 +31,13 @@ TEST(Ledger, OpensVersion1Whole) {
   // The claim on the annotation tells of the earlier drain.
   json::value expected = parse_json(kVersion1).value();
   expected.at("rules").at("NodeRule/a").as_object().erase("drained");
-  EXPECT_EQ(parse_json(encode_ledger(ledger)).value(), expected);
+  EXPECT_EQ(parse_json(encode_ledger(ledger).core.value_or("")).value(), expected);
 }
 
 TEST(Ledger, KeepsMembersThatItDoesNotKnow) {
   constexpr std::string_view kLater =
       R"({"v":1,"label":{"a":{"by":[{"rule":"r","w":[1]}],"x":{}}},"rules":{"r":{"y":2}},"z":null})";
-  EXPECT_EQ(encode_ledger(decode_ledger(kLater).value()), kLater);
+  EXPECT_EQ(encode_ledger(decode_ledger({kLater}).value()), LedgerText{kLater});
 }
 
 TEST(Ledger, GivesBackEveryPhase) {
@@ -62,9 +62,52 @@ TEST(Ledger, RefusesWhatItWouldNotHaveWritten) {
         R"({"v":1,"label":{"a":{"was":"a b","by":[{"rule":"r"}]}}})",
         R"({"v":1,"taint":{"NoExecute":{"by":[{"rule":"r"}]}}})",
         R"({"v":1,"rules":{"r":{"picked":"yes"}}})"}) {
-    EXPECT_FALSE(decode_ledger(text)) << text;
+    EXPECT_FALSE(decode_ledger({text})) << text;
   }
-  EXPECT_THAT(decode_ledger(R"({"v":2})").error().message, testing::HasSubstr("newer"));
+  EXPECT_THAT(decode_ledger({R"({"v":2})"}).error().message, testing::HasSubstr("newer"));
+}
+
+// With every member that release 0.1.0 lacks.
+Ledger extended() {
+  const Time at{1800000000s};
+  Ledger ledger{.uid = "u"};
+  ledger.marks[MarkKey::label("a")] = {.claims = {{"r", "new"}}, .forfeited = "old"};
+  ledger.progress["r"] = {.phase = Phase::kEvicting,
+                          .since = at,
+                          .displaced = {{{"shop", "ReplicaSet", "web"}, 3, 1}},
+                          .turn = Turn{.began = at},
+                          .work = "w"};
+  ledger.progress["s"] = {.phase = Phase::kClaimed,
+                          .since = at,
+                          .waiting_since = at,
+                          .cut_short = true,
+                          .spent = 1s,
+                          .round = "1",
+                          .formerly = "q"};
+  ledger.progress["t"] = {Phase::kPlacing, at, ledger.progress["r"].displaced};
+  return ledger;
+}
+
+TEST(Ledger, LeavesTheFirstReleaseOnlyWhatItCanRead) {
+  const LedgerText text = encode_ledger(extended());
+  EXPECT_EQ(text.core,
+            R"({"v":1,"uid":"u","label":{"a":{"by":[{"rule":"r","value":"new"}]}},)"
+            R"("rules":{"r":{"counted":true,"evictingSince":"2027-01-15T08:00:00.000Z"}}})");
+  EXPECT_EQ(decode_ledger(text).value(), extended());
+}
+
+TEST(Ledger, OpensWhatTheFirstReleaseHasWrittenBesideItsExtension) {
+  const MarkValue extension = encode_ledger(extended()).extension;
+  const Ledger drained =
+      decode_ledger(
+          {R"({"v":1,"uid":"u","rules":{"r":{"drained":true},"s":{"counted":true}}})", extension})
+          .value();
+  EXPECT_TRUE(drained.marks.empty());
+  EXPECT_EQ(drained.progress_of("r").phase, Phase::kDrained);
+  EXPECT_TRUE(drained.progress_of("r").awaits_placement());
+  EXPECT_EQ(drained.progress_of("s").phase, Phase::kClosed);
+  EXPECT_EQ(decode_ledger({std::nullopt, extension}).value().progress_of("s").round, "1");
+  EXPECT_TRUE(decode_ledger({R"({"v":1,"uid":"of a new Node"})", extension}).value().empty());
 }
 
 }  // namespace

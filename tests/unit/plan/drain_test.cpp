@@ -97,6 +97,17 @@ TEST_F(Drain, EndsPodsThatNothingKeepsOffOnlyIfTheirBudgetAllowsThemAll) {
   EXPECT_EQ(removed(), (Marks{"a", "b"}));
 }
 
+TEST_F(Drain, ANewLeaderEvictsNoReplacementThatHasComeBack) {
+  task.threat = {.drain = true};
+  for (const char* name : {"old", "own", "new"}) {
+    pods.emplace_back(pod(name, {{{}, Op::kExists, {}, Effect::kNoSchedule}})).bound = kNoon + 1s;
+  }
+  pods.front().bound = kNoon - 1s;
+  EXPECT_EQ(removed(1min), Marks{"old"});
+  pods.erase(pods.begin());
+  EXPECT_TRUE(step(1min).finished);
+}
+
 TEST_F(Drain, EvictsDaemonSetPodsAfterTheOthers) {
   pods = {pod("daemon", {}, "DaemonSet"), pod("web")};
   EXPECT_EQ(removed(), Marks{"web"});

@@ -163,7 +163,7 @@ TEST(PlanNode, BelievesNothingThatAKubeletCouldGainBy) {
   forged.set_progress("NodeRule/a", {.gate_opened = true});
   Node registered = node();
   registered.birth = {kNoon};
-  registered.annotations.set(kLedgerAnnotation, encode_ledger(forged));
+  write_ledger(forged, registered);
   Rule guard = rule("a", {mark("t:NoSchedule"), mark("u:NoSchedule")});
   guard.marks[1].action = Action::kSetIfAbsent;
   guard.gate = {.key = "g", .conditions = {{"Never", "True"}}};

@@ -63,7 +63,8 @@ Node any_used_node() {
 void check(const std::function<void()>& property) { EXPECT_TRUE(rc::check(property)); }
 
 std::string ledger_of(const Node& of) {
-  return of.annotations.get(kLedgerAnnotation).value_or("").str();
+  const auto [core, extension] = LedgerText::of(of);
+  return core.value_or("").str() + extension.value_or("").str();
 }
 
 // Shown if the case fails.

@@ -40,7 +40,7 @@ json::value ask(const Admission& admission, std::string_view path, std::string_v
 
 std::string patch_for(const RuleSet* rules, std::string_view annotations) {
   const json::value response = ask(
-      {[&] { return rules; }}, kMutatePath,
+      {[&] { return Knowledge{rules}; }}, kMutatePath,
       cat(R"("operation": "CREATE", "kind": {"kind": "Node"}, "object": {"spec": {},)",
           R"("metadata": {"name": "n", "uid": "forged", "annotations": {)", annotations, "}}}"));
   EXPECT_TRUE(JsonView(response)["allowed"].is_true());
@@ -140,7 +140,7 @@ TEST(MarkAtBirth, NeverNeedsItsFallbackForRulesOfOrdinarySize) {
                     .labels = {{"a", "1"}},
                     .annotations = {{"a", any(texts)}, {"b", any(texts)}},
                     .taints = {{"a", "own", any(kEffects)}}};
-    EXPECT_EQ(mark_at_birth(&rules, node, Time(2h)).withheld.value_or(Error()).message, "")
+    EXPECT_EQ(mark_at_birth({&rules}, node, Time(2h)).withheld.value_or(Error()).message, "")
         << round;
   }
 }

@@ -277,7 +277,7 @@ class Runner final : public Observer {
       };
       if (std::ranges::none_of(ledger.progress, is_meant)) continue;
       tell(cat("done ", name));
-      node.annotations.set(kLedgerAnnotation, Atom(encode_ledger(end_turn(ledger).value())));
+      write_ledger(end_turn(ledger).value(), node);
       promises_.called_done(name);
     }
   }

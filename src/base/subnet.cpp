@@ -1,4 +1,4 @@
-#include "model/subnet.h"
+#include "base/subnet.h"
 
 #include <arpa/inet.h>
 
