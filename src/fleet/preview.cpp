@@ -41,7 +41,7 @@ class Previewer {
       for (const std::vector<Atom>& together : turns)
         taking_turns_.insert(together.begin(), together.end());
     }
-    for (const auto& [name, node] : rehearsal_.nodes) add_node(node);
+    for (auto& [name, node] : rehearsal_.nodes) add_node(node);
     name_budgets();
     for (const auto& [source, state] : rehearsal_.at_first) {
       if (!state.tally.known && rules_.releases().cover(source)) add_rule(source);
@@ -75,9 +75,9 @@ class Previewer {
   // The source whose change ends the pod.
   static Atom cause_of(const Fate& fate, const RehearsedNode& node) {
     if (fate.cause == Fate::Cause::kDrain) return *node.drained_by.begin();
-    for (const auto& [key, change] : node.changes) {
-      if (fate.taint ? key == MarkKey::taint(fate.taint->key, Effect::kNoExecute)
-                     : key.kind == MarkKind::kLabel)
+    for (const Change& change : node.changes) {
+      if (fate.taint ? change.key == MarkKey::taint(fate.taint->key, Effect::kNoExecute)
+                     : change.key.kind == MarkKind::kLabel)
         return change.source;
     }
     return node.passing_taints.empty() ? Atom() : node.passing_taints.front().source;
@@ -130,20 +130,21 @@ class Previewer {
     return false;
   }
 
-  void add_node(const RehearsedNode& node) {
+  // Takes its changes away.
+  void add_node(RehearsedNode& node) {
     NodePreview shown{node.start, node.held, taking_turns_.contains(node.start->name)};
-    for (const auto& [key, change] : node.changes) shown.changes.push_back(change);
     if (node.end) {
       Threat threat = threat_of(*node.start, *node.end, cluster_.daemon_sets);
       threat.drain = !node.drained_by.empty();
       for (const Change& change : node.passing_taints) {
-        if (!node.changes.contains(change.key))
+        if (std::ranges::count(node.changes, change.key, &Change::key) == 0)
           threat.taints.push_back({change.key.name, change.to.value_or(Atom()), change.key.effect});
       }
       std::vector<const Pod*> pods = node.pods;
       std::ranges::sort(pods, {}, &Pod::id);
       for (const Pod* pod : pods) add_pod(*pod, node, threat, shown);
     }
+    shown.changes = std::move(node.changes);
     if (!shown.changes.empty() || !shown.evictions.empty() || shown.takes_turn)
       out_.nodes.push_back(std::move(shown));
   }

@@ -87,9 +87,11 @@ class Rehearser {
     for (const Change& change : plan.changes) {
       if (is_own_record(change.key) || change.key.name == kWaitingTaint) continue;
       if (change.key.evicts() && change.to) node.passing_taints.push_back(change);
-      Change& whole = node.changes.try_emplace(change.key, change).first->second;
-      whole = {change.key, whole.from, change.to, change.source};
-      if (whole.from == whole.to) node.changes.erase(change.key);
+      auto whole = std::ranges::lower_bound(node.changes, change.key, {}, &Change::key);
+      if (whole == node.changes.end() || whole->key != change.key)
+        whole = node.changes.insert(whole, change);
+      *whole = {change.key, whole->from, change.to, change.source};
+      if (whole->from == whole->to) node.changes.erase(whole);
     }
   }
 

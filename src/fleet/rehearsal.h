@@ -18,7 +18,7 @@ struct RehearsedNode {
   // As the rules want it, what the brake would hold back included. Absent if no label of it changes
   // or goes, and nothing closes it.
   std::optional<Node> end;
-  std::map<MarkKey, Change> changes;  // From `start` to the end.
+  std::vector<Change> changes;  // From `start` to the end, sorted by key.
   std::set<Atom> drained_by;
   std::vector<Atom> dormant;  // The sources that select it, and whose `when` does not hold.
   std::vector<Change> passing_taints;  // NoExecute, whether or not they stay.
