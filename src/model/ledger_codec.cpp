@@ -358,7 +358,6 @@ LedgerText encode_ledger(const Ledger& ledger) {
     (*root)["v"] = kVersion;
     if (!ledger.uid.empty()) (*root)["uid"] = ledger.uid.view();
   }
-  const std::size_t heading = core.size();
   const auto add = [&](std::string_view section, std::string_view key, const auto& content) {
     json::object entry(&arena);
     encode(content, entry);
@@ -369,9 +368,15 @@ LedgerText encode_ledger(const Ledger& ledger) {
   for (const auto& [key, holding] : ledger.marks) add(to_string(key.kind), to_string(key), holding);
   for (const auto& [source, state] : ledger.progress) add("rules", source, state);
   encode_unknown(ledger.unknown, core);
-  const auto text = [&](const json::object& root) {
+  const auto text = [](const json::object& root) {
+    const std::size_t heading = root.count("v") + root.count("uid");
     return root.size() > heading ? MarkValue(json::serialize(root)) : std::nullopt;
   };
+  // Without the uid, most nodes have the same extension, and share it in memory. But a finished
+  // round must be believed even after release 0.1.0 has removed the core.
+  const auto has_round = [](const auto& entry) { return entry.second.round.has_value(); };
+  if (!ledger.marks.empty() && std::ranges::none_of(ledger.progress, has_round))
+    extension.stable_erase("uid");
   return {text(core), text(extension)};
 }
 
@@ -382,7 +387,8 @@ Result<Ledger> decode_ledger(const LedgerText& text) {
   if (text.extension) {
     const Result<json::value> extension = parse_part(*text.extension);
     if (!extension) return pass_on(extension);
-    if (!text.core || JsonView(*root)["uid"].text() == JsonView(*extension)["uid"].text())
+    const std::string_view uid = JsonView(*extension)["uid"].text();
+    if (!text.core || uid.empty() || uid == JsonView(*root)["uid"].text())
       join_extension(root->get_object(), *extension);
   }
   Reader reader;

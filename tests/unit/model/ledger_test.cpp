@@ -96,6 +96,15 @@ TEST(Ledger, LeavesTheFirstReleaseOnlyWhatItCanRead) {
   EXPECT_EQ(decode_ledger(text).value(), extended());
 }
 
+TEST(Ledger, GivesNodesThatWaitOneExtension) {
+  Ledger ledger = extended();
+  ledger.progress.erase("s");
+  const MarkValue first = encode_ledger(ledger).extension;
+  ledger.uid = "another";
+  EXPECT_EQ(encode_ledger(ledger).extension, first);
+  EXPECT_EQ(decode_ledger(encode_ledger(ledger)).value(), ledger);
+}
+
 TEST(Ledger, OpensWhatTheFirstReleaseHasWrittenBesideItsExtension) {
   const MarkValue extension = encode_ledger(extended()).extension;
   const Ledger drained =
