@@ -47,7 +47,8 @@ Task<int> run_apply(const Globals& globals, std::shared_ptr<Arguments> arguments
   const bool rolls =
       std::ranges::any_of(rules.rules(), [](const Rule& rule) { return rule.rollout.has_value(); });
   const Duration timeout = arguments->timeout.value_or(rolls ? Duration(365 * 24h) : 10min);
-  co_return co_await run_pass(**api, std::move(rules), options, timeout);
+  Pass pass(**api, options);
+  co_return co_await pass.run(std::move(rules), timeout);
 }
 
 }  // namespace

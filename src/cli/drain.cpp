@@ -138,7 +138,8 @@ Task<Result<RuleStatus>> follow(kube::Api& api, const StoredRule& made,
       print(cat(to_string(status.reason), ": ", printable(status.message), "\n"), stderr);
     }
     if (arguments.hold.drain && is_terminal(stderr)) co_await show_progress(api, arguments.hold);
-    co_await sleep_for(slow ? 1s : 100ms);
+    co_await sleep_for(std::clamp(std::chrono::floor<Duration>(steady_now() - began) / 8,
+                                  Duration(20ms), Duration(1s)));
   }
   co_return fail(cat("the time is up, but ", made.compiled.rule.source,
                      " goes on; see `nodemark status`, or end it with `nodemark uncordon`"));

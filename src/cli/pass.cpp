@@ -11,6 +11,11 @@ namespace {
 
 using Reason = RuleStatus::Reason;
 
+ReconcilerOptions with_own_pod(ReconcilerOptions options, const kube::Api& api) {
+  options.own_pod = own_pod(api);
+  return options;
+}
+
 }  // namespace
 
 int report_unfinished(const PassState& state) {
@@ -26,18 +31,21 @@ int report_unfinished(const PassState& state) {
   return state.finished() ? kExitOk : kExitFailure;
 }
 
-Task<int> run_pass(kube::Api& api, RuleSet rules, ReconcilerOptions options, Duration timeout) {
-  kube::EventRecorder events(api, "nodemark");
-  options.own_pod = own_pod(api);
-  Reconciler reconciler(api, events, std::move(options));
-  Coordinator coordinator(reconciler, events);
+Pass::Pass(kube::Api& api, ReconcilerOptions options)
+    : events_(api, "nodemark"),
+      reconciler_(api, events_, with_own_pod(std::move(options), api)),
+      coordinator_(reconciler_, events_) {
+  reconciler_.may_write = [] { return false; };
+}
+
+Task<int> Pass::run(RuleSet rules, Duration timeout) {
   std::size_t evicted = 0;
-  reconciler.on_evicted = [&](const Node&, const DrainTask&, const Pod&) { ++evicted; };
+  reconciler_.on_evicted = [&](const Node&, const DrainTask&, const Pod&) { ++evicted; };
   std::set<Atom> changed;
   RivalDetector rivals;
   std::string conflict;
-  reconciler.may_write = [&] { return conflict.empty(); };
-  reconciler.on_written = [&](const Node& before, const NodePlan& plan) {
+  reconciler_.may_write = [&] { return conflict.empty(); };
+  reconciler_.on_written = [&](const Node& before, const NodePlan& plan) {
     if (!plan.changes.empty()) changed.insert(before.name);
     if (!rivals.must_yield(before, plan)) return;
     conflict = cat("Conflict: another nodemark process keeps rewriting ",
@@ -48,7 +56,7 @@ Task<int> run_pass(kube::Api& api, RuleSet rules, ReconcilerOptions options, Dur
                    ", with another version of the rules; this one has stopped. Let it finish, and "
                    "run this again");
   };
-  reconciler.set_rules(std::move(rules));
+  reconciler_.set_rules(std::move(rules));
 
   std::size_t most_left = 0;
   const bool on_terminal = is_terminal(stderr);
@@ -58,9 +66,9 @@ Task<int> run_pass(kube::Api& api, RuleSet rules, ReconcilerOptions options, Dur
       log::set_status_line(progress_bar(most_left - state.nodes_left, most_left, state.pods_left));
   };
   const kube::Reply<PassState> pass =
-      co_await run_one_pass(reconciler, coordinator, timeout, progress);
+      co_await run_one_pass(reconciler_, coordinator_, timeout, progress);
   log::set_status_line({});
-  co_await events.flush(1s);
+  co_await events_.flush(1s);
   if (!conflict.empty()) co_return report_error(conflict);
   if (!pass) co_return report_error(pass.error().message);
 

@@ -98,7 +98,12 @@ Task<int> run_release(const Globals& globals, std::shared_ptr<Arguments> argumen
   const auto api = kube::Api::connect(globals.config);
   if (!api) co_return report_error(api.error().message);
   const kube::Collection every_node = kube::all_nodes();
-  const auto nodes = co_await kube::list_nodes(**api, every_node);
+  std::optional<Pass> pass;
+  if (!arguments->dry_run)
+    pass.emplace(**api, ReconcilerOptions{.mode = PlanContext::Mode::kUnbraked});
+  Task<kube::Reply<std::vector<Node>>> listing =
+      pass ? pass->nodes() : kube::list_nodes(**api, every_node);
+  const auto nodes = co_await std::move(listing);
   if (!nodes) co_return report_error(nodes.error().message);
   const kube::Reply<StoredRules> stored = co_await list_stored_rules(**api);
   if (!stored) co_return report_error(stored.error().message);
@@ -113,7 +118,7 @@ Task<int> run_release(const Globals& globals, std::shared_ptr<Arguments> argumen
     names.push_back(source.str());
   }
   RuleSet rules({}, {.sources = *sources, .keep_marks = arguments->keep});
-  if (arguments->dry_run) {
+  if (!pass) {
     if (!names.empty()) report_warning(cat("a running controller would put back ", some_of(names)));
     print_changes(rules, *nodes);
     co_return complete ? kExitOk : kExitFailure;
@@ -127,8 +132,7 @@ Task<int> run_release(const Globals& globals, std::shared_ptr<Arguments> argumen
         cat("a controller is running, and would put the marks of ", some_of(names),
             " straight back; delete the rule, set its dryRun, or stop the controller"));
   }
-  const ReconcilerOptions options{.mode = PlanContext::Mode::kUnbraked};
-  const int status = co_await run_pass(**api, std::move(rules), options, arguments->timeout);
+  const int status = co_await pass->run(std::move(rules), arguments->timeout);
   co_return complete ? status : kExitFailure;
 }
 

@@ -292,10 +292,10 @@ Task<kube::Reply<>> Evictor::send(Site& site, const DrainTask& task, const Pod& 
   ++lane.removing;
   bool confirmed = task.disruption.cannot_wait(clock_());
   if (!confirmed && site.has(task)) confirmed = co_await client_.confirm(site.node, task.source);
-  const kube::CallOptions terms{
+  const kube::CallOptions options{
       urgent, [&] { return confirmed && site.has(task) && client_.may_evict(task); }};
   const auto end_pod = force ? kube::delete_pod : kube::evict_pod;
-  kube::Reply<> reply = co_await end_pod(api_, pod.id, pod.uid, grace, terms);
+  kube::Reply<> reply = co_await end_pod(api_, pod.id, pod.uid, grace, options);
   --lane.removing;
   lane.removal_ended.notify_one();
   co_return reply;

@@ -1,10 +1,7 @@
 #include "control/node_writer.h"
 
-#include <algorithm>
-
 #include "base/metrics.h"
 #include "kube/nodes.h"
-#include "kube/patch.h"
 
 namespace nodemark {
 namespace {
@@ -18,21 +15,6 @@ metrics::Histogram write_seconds("nodemark_node_write_duration_seconds",
 bool is_refusal(const kube::Failure& failure) {
   return !kube::is_stale(failure) &&
          (failure.code == 400 || failure.code == 403 || failure.code == 413 || failure.code == 422);
-}
-
-// A write may be planned on an old view, or land late. Most are put right by the next one, but not
-// those that end pods, let pods in, or take a place under the brake.
-kube::Guard guard_for(const NodePlan& plan) {
-  const auto is_grave = [](const Change& change) {
-    const MarkKey& key = change.key;
-    return key.kind == MarkKind::kCordon || key.evicts() ||
-           (key.kind == MarkKind::kTaint && !change.to);
-  };
-  const bool grave = std::ranges::any_of(plan.changes, is_grave) ||
-                     std::ranges::any_of(plan.ledger_after.progress, [](const auto& entry) {
-                       return entry.second.phase != Phase::kNone;
-                     });
-  return grave ? kube::Guard::kGrounds : kube::Guard::kMarks;
 }
 
 Task<WriteResult> find_refused_marks(kube::Api& api, const Node& before, const NodePlan& plan,
@@ -54,11 +36,11 @@ Task<WriteResult> find_refused_marks(kube::Api& api, const Node& before, const N
 }  // namespace
 
 Task<WriteResult> write_node(kube::Api& api, const Node& before, const NodePlan& plan,
-                             const kube::CallOptions& terms) {
+                             kube::Guard guard, const kube::CallOptions& options) {
   const SteadyTime began = steady_now();
-  std::string patch = kube::node_patch(before, plan.after, guard_for(plan));
+  std::string patch = kube::node_patch(before, plan.after, guard);
   kube::Reply<Node> reply =
-      co_await kube::patch_node(api, before.name, std::move(patch), false, terms);
+      co_await kube::patch_node(api, before.name, std::move(patch), false, options);
   if (!reply && reply.error().withdrawn) co_return WriteFailed{reply.error()};
   write_seconds.observe(to_seconds(steady_now() - began));
   if (reply) {
@@ -72,7 +54,7 @@ Task<WriteResult> write_node(kube::Api& api, const Node& before, const NodePlan&
   const bool stale = kube::is_stale(reply.error());
   writes.add({{"result", stale ? "stale" : "failed"}});
   if (stale) {
-    kube::Reply<Node> fresh = co_await kube::get_node(api, before.name, terms);
+    kube::Reply<Node> fresh = co_await kube::get_node(api, before.name, options);
     if (!fresh) co_return WriteFailed{fresh.error()};
     if (fresh->version != before.version) co_return Overtaken{std::move(*fresh)};
   }

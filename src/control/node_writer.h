@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kube/api.h"
+#include "kube/patch.h"
 #include "plan/planner.h"
 
 namespace nodemark {
@@ -31,6 +32,6 @@ using WriteResult = std::variant<Written, Overtaken, MarksRefused, WriteFailed>;
 
 // If the server refuses the write, dry runs tell whether only some of its marks are to blame.
 Task<WriteResult> write_node(kube::Api& api, const Node& before, const NodePlan& plan,
-                             const kube::CallOptions& terms);
+                             kube::Guard guard, const kube::CallOptions& options);
 
 }  // namespace nodemark

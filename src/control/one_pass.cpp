@@ -51,12 +51,33 @@ bool is_moving(const Reconciler& reconciler, const PassState& state, Fleet fleet
           (has(Reason::kWaiting) && may_get_room));
 }
 
+// A server that has once listed the nodes is worth waiting for, unless it refuses us.
+bool is_hopeless(const kube::Failure& failure, const Reconciler& reconciler, int& failures) {
+  constexpr int kMostEarlyFailures = 3;
+  return failure.code == 401 || failure.code == 403 ||
+         (!reconciler.listed() && ++failures >= kMostEarlyFailures);
+}
+
 }  // namespace
 
 bool PassState::finished() const {
   return !timed_out && std::ranges::all_of(statuses, [](const auto& entry) {
     return entry.second.ready() || entry.second.reason == Reason::kConflict;
   });
+}
+
+Task<kube::Reply<std::vector<Node>>> await_nodes(Reconciler& reconciler) {
+  kube::Reply<std::vector<Node>> nodes;
+  int failures = 0;
+  reconciler.on_failure = [&](const kube::Failure& failure) {
+    if (is_hopeless(failure, reconciler, failures)) nodes = tl::unexpected(failure);
+  };
+  while (nodes && !reconciler.listed()) co_await sleep_for(5ms);
+  reconciler.on_failure = nullptr;
+  if (!nodes) co_return nodes;
+  for (const FleetNode& at : reconciler.fleet()) nodes->push_back(*at.node);
+  std::ranges::sort(*nodes, {}, &Node::name);
+  co_return nodes;
 }
 
 Task<kube::Reply<PassState>> run_one_pass(Reconciler& reconciler, Coordinator& coordinator,
@@ -74,9 +95,7 @@ Task<kube::Reply<PassState>> run_one_pass(Reconciler& reconciler, Coordinator& c
   };
   int failures = 0;
   reconciler.on_failure = [&](const kube::Failure& failure) {
-    constexpr int kMostEarlyFailures = 3;
-    const bool hopeless = failure.code == 401 || failure.code == 403;
-    if (over || (!hopeless && (reconciler.listed() || ++failures < kMostEarlyFailures))) return;
+    if (over || !is_hopeless(failure, reconciler, failures)) return;
     outcome = tl::unexpected(failure);
     over = true;
     ended.notify_all();

@@ -19,6 +19,9 @@ struct PassState {
   bool finished() const;
 };
 
+// The nodes by name, once the reconciler has listed them.
+Task<kube::Reply<std::vector<Node>>> await_nodes(Reconciler& reconciler);
+
 // Also ends if `may_write` turns false. Fails at once if the nodes cannot be listed or a permission
 // is missing. The reconciler writes nothing more afterwards.
 Task<kube::Reply<PassState>> run_one_pass(Reconciler& reconciler, Coordinator& coordinator,

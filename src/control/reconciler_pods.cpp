@@ -27,8 +27,8 @@ Task<bool> Reconciler::confirm(Atom node, Atom source) {
 
 // If the node has changed it is planned again, and its tasks with it.
 Task<bool> Reconciler::read_afresh(Atom name) {
-  const kube::CallOptions terms{.urgent = true};
-  kube::Reply<Node> fresh = co_await kube::get_node(api_, name, terms);
+  const kube::CallOptions options{.urgent = true};
+  kube::Reply<Node> fresh = co_await kube::get_node(api_, name, options);
   const Node* known = find(name);
   if (known == nullptr) co_return false;
   if (!fresh) {

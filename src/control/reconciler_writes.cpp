@@ -38,6 +38,21 @@ std::set<Atom> disrupters_in(const NodePlan& plan, const DrainResults& results) 
   return sources;
 }
 
+// A write may be planned on an old view, or land late. Most are put right by the next one, but not
+// those that end pods, let pods in, or take a place under the brake.
+kube::Guard guard_for(const NodePlan& plan) {
+  const auto is_grave = [](const Change& change) {
+    const MarkKey& key = change.key;
+    return key.kind == MarkKind::kCordon || key.evicts() ||
+           (key.kind == MarkKind::kTaint && !change.to);
+  };
+  const bool grave = std::ranges::any_of(plan.changes, is_grave) ||
+                     std::ranges::any_of(plan.ledger_after.progress, [](const auto& entry) {
+                       return entry.second.phase != Phase::kNone;
+                     });
+  return grave ? kube::Guard::kGrounds : kube::Guard::kMarks;
+}
+
 }  // namespace
 
 Reconciler::Planned Reconciler::plan(const TrackedNode& tracked, Time now) {
@@ -174,12 +189,15 @@ Task<> Reconciler::reconcile(Atom name) {
   for (const Atom& source : disrupters) {
     if (confirmed) confirmed = co_await confirm_rule(source);
   }
-  const kube::CallOptions terms{
+  const kube::CallOptions options{
       planned.urgent, [&] {
         return may_write() &&
                (disrupters.empty() || (confirmed && sure() && inputs == inputs_version_));
       }};
-  WriteResult result = co_await write_node(api_, before, planned.plan, terms);
+  // With no rule, as in `nodemark release`, nothing that the node shows could change the answer.
+  const bool has_grounds = !rules_.rules().empty() || notice_source != nullptr;
+  const kube::Guard guard = has_grounds ? guard_for(planned.plan) : kube::Guard::kMarks;
+  WriteResult result = co_await write_node(api_, before, planned.plan, guard, options);
 
   if (std::holds_alternative<Written>(result)) {
     announce_write(before, planned.plan, events_, now());

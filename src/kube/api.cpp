@@ -28,7 +28,7 @@ struct Answer {
 };
 
 Task<Result<Answer>> fetch(net::Client& client, net::Request request, const Call& call) {
-  const auto reuse_timeout = call.terms.urgent ? std::optional(kUrgentWait) : std::nullopt;
+  const auto reuse_timeout = call.options.urgent ? std::optional(kUrgentWait) : std::nullopt;
   Result<net::Response> response =
       co_await client.send(std::move(request), call.timeout, reuse_timeout);
   if (!response) co_return pass_on(response);
@@ -113,7 +113,7 @@ class HttpApi final : public Api {
     if (!found) {
       co_return tl::unexpected(Failure{.message = cat(config.origin, ": ", found.error().message)});
     }
-    if (call.terms.allowed && !call.terms.allowed()) {
+    if (call.options.allowed && !call.options.allowed()) {
       co_return tl::unexpected(
           Failure{.message = "not sent, since it is no longer wanted", .withdrawn = true});
     }
@@ -139,7 +139,7 @@ class HttpApi final : public Api {
   Task<Reply<Answer>> persist(const Call& call, bool streamed) {
     bool renewed = false;
     for (int waits = 0;;) {
-      if (call.patient && !call.terms.urgent && steady_now() < held_until_) {
+      if (call.patient && !call.options.urgent && steady_now() < held_until_) {
         co_await sleep_for(std::chrono::ceil<Duration>(held_until_ - steady_now()));
       }
       Reply<Answer> answer = co_await attempt(call, streamed);
@@ -151,7 +151,7 @@ class HttpApi final : public Api {
       held_until_ =
           std::max(held_until_, steady_now() + std::min(*failure.retry_after, kLongestWait));
       if (++waits > kMostWaits) co_return answer;
-      if (call.terms.urgent) co_await sleep_for(std::min(*failure.retry_after, kUrgentWait));
+      if (call.options.urgent) co_await sleep_for(std::min(*failure.retry_after, kUrgentWait));
     }
   }
 

@@ -39,7 +39,7 @@ struct Call {
   // Whether to wait and try again, a few times, when the server answers with Retry-After. Such an
   // answer also holds back the other patient calls. A Lease or an eviction must not wait.
   bool patient = true;
-  CallOptions terms;
+  CallOptions options;
 };
 
 // A Status from the server, or the reason that there was no answer.

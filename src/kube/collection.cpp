@@ -75,7 +75,7 @@ Task<Reply<Page>> read_page(Api& api, const Collection& collection, std::size_t 
 Call collection_call(const Collection& collection, std::string_view query) {
   Call call{.path = cat(collection.path, "?", query),
             .accept = collection.protobuf ? kProtobuf : kJson,
-            .terms = {collection.urgent}};
+            .options = {collection.urgent}};
   if (!collection.field_selector.empty()) {
     call.path += cat("&fieldSelector=", net::percent_encode(collection.field_selector));
   }

@@ -25,8 +25,8 @@ Collection one_node(const Atom& name) {
   return {.path = kNodes, .field_selector = field_equals("metadata.name", name)};
 }
 
-Task<Reply<Node>> get_node(Api& api, Atom name, const CallOptions& terms) {
-  const Call call{.path = path_of(name), .accept = kProtobuf, .terms = terms};
+Task<Reply<Node>> get_node(Api& api, Atom name, const CallOptions& options) {
+  const Call call{.path = path_of(name), .accept = kProtobuf, .options = options};
   const Reply<std::string> body = co_await api.call(call);
   co_return decode_reply(body, decode_node);
 }
@@ -39,14 +39,14 @@ Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes) {
 }
 
 Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run,
-                             const CallOptions& terms) {
+                             const CallOptions& options) {
   Call call{
       .method = "PATCH",
       .path = cat(path_of(name), "?fieldManager=", kFieldManager, dry_run ? "&dryRun=All" : ""),
       .body = std::move(patch),
       .content_type = kJsonPatch,
       .accept = kProtobuf,
-      .terms = terms};
+      .options = options};
   const Reply<std::string> body = co_await api.call(std::move(call));
   co_return decode_reply(body, decode_node);
 }

@@ -12,13 +12,13 @@ namespace nodemark::kube {
 Collection all_nodes(std::string label_selector = {});
 Collection one_node(const Atom& name);
 
-Task<Reply<Node>> get_node(Api& api, Atom name, const CallOptions& terms = kDefaultCallOptions);
+Task<Reply<Node>> get_node(Api& api, Atom name, const CallOptions& options = kDefaultCallOptions);
 // Sorted by name.
 Task<Reply<std::vector<Node>>> list_nodes(Api& api, Collection nodes);
 
 // Sends a JSON Patch from kube/patch.h and returns the Node as the server then has it.
 Task<Reply<Node>> patch_node(Api& api, Atom name, std::string patch, bool dry_run = false,
-                             const CallOptions& terms = kDefaultCallOptions);
+                             const CallOptions& options = kDefaultCallOptions);
 
 // Reads the node, has `edit` change its marks, and writes them, again if another writer came
 // between.

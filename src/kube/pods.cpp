@@ -48,8 +48,8 @@ bool is_gone(const Failure& failure) {
          (failure.code == 409 && failure.message.find("UID") != std::string::npos);
 }
 
-Task<Reply<>> end_pod(Api& api, Call call, const CallOptions& terms) {
-  call.terms = terms;
+Task<Reply<>> end_pod(Api& api, Call call, const CallOptions& options) {
+  call.options = options;
   call.patient = false;
   const Reply<std::string> body = co_await api.call(std::move(call));
   if (body || is_gone(body.error())) co_return Reply<>();
@@ -118,18 +118,18 @@ Task<Reply<std::vector<PodBudget>>> list_pod_budgets(Api& api) {
 }
 
 Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                        const CallOptions& terms) {
+                        const CallOptions& options) {
   json::object eviction{{"apiVersion", "policy/v1"}, {"kind", "Eviction"}};
   eviction["metadata"] = json::object{{"namespace", id.ns.view()}, {"name", id.name.view()}};
   eviction["deleteOptions"] = delete_options(uid, grace);
   const Call call{"POST", cat(path_of(id), "/eviction"), json::serialize(eviction)};
-  co_return co_await end_pod(api, call, terms);
+  co_return co_await end_pod(api, call, options);
 }
 
 Task<Reply<>> delete_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                         const CallOptions& terms) {
+                         const CallOptions& options) {
   const Call call{"DELETE", path_of(id), json::serialize(delete_options(uid, grace))};
-  co_return co_await end_pod(api, call, terms);
+  co_return co_await end_pod(api, call, options);
 }
 
 std::optional<std::string> budget_refusal(const Failure& failure) {

@@ -37,10 +37,10 @@ Task<Reply<std::vector<PodBudget>>> list_pod_budgets(Api& api);
 // Both touch only the pod with this uid, and succeed if it is already gone.
 // Asks the pod's budgets.
 Task<Reply<>> evict_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                        const CallOptions& terms = kDefaultCallOptions);
+                        const CallOptions& options = kDefaultCallOptions);
 // Asks no budget.
 Task<Reply<>> delete_pod(Api& api, ObjectName id, Atom uid, std::optional<Duration> grace,
-                         const CallOptions& terms = kDefaultCallOptions);
+                         const CallOptions& options = kDefaultCallOptions);
 
 // What the server said of the budget, if it is one that refused an eviction.
 std::optional<std::string> budget_refusal(const Failure& failure);

@@ -158,7 +158,7 @@ Task<bool> RuleCache::knows_every_rule() {
 Task<bool> RuleCache::is_as_stored(Atom source) {
   const std::optional<RuleAddress> address = RuleAddress::of(source);
   if (!address) co_return true;
-  const kube::Call call{.path = address->path(), .terms = {.urgent = true}};
+  const kube::Call call{.path = address->path(), .options = {.urgent = true}};
   const kube::Reply<json::value> reply = co_await kube::call_json(api_, call);
   if (!reply && reply.error().code != 404) co_return false;
   const json::value object = reply.value_or(nullptr);

@@ -212,7 +212,7 @@ Task<bool> StatusWriter::patch_status(RuleAddress address, Atom uid, json::objec
                         .path = address.path() + "/status?fieldManager=nodemark",
                         .body = json::serialize(patch),
                         .content_type = kube::kMergePatch,
-                        .terms = {.allowed = reconciler_.may_write}};
+                        .options = {.allowed = reconciler_.may_write}};
   const kube::Reply<std::string> reply = co_await reconciler_.api().call(call);
   // The original Labeler CRD has no status, and answers as for a deleted object.
   if (reply || reply.error().code == 404) {
