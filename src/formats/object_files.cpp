@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "formats/field.h"
-#include "model/keys.h"
+#include "formats/restore_kind.h"
 
 namespace nodemark {
 namespace {
@@ -69,27 +69,6 @@ bool check_object(const FileObject& object, Findings& findings) {
   }
   for (Problem& problem : problems) findings.problems.push_back(object.locate(std::move(problem)));
   return false;
-}
-
-// The API server leaves the kind out of the items of a list, and some tools save those as they
-// came. What such an object is shows in its fields.
-void restore_kind(json::value& object) {
-  const JsonView spec = JsonView(object)["spec"], status = JsonView(object)["status"];
-  if (!JsonView(object)["kind"].text().empty() || !JsonView(object)["metadata"]["name"]) return;
-  const auto is = [&](const char* version, const char* kind) {
-    object.get_object()["kind"] = kind;
-    object.get_object()["apiVersion"] = version;
-  };
-  if (spec["containers"]) return is("v1", "Pod");
-  if (status["desiredNumberScheduled"] ||
-      (spec["updateStrategy"] && spec["template"] && !spec["replicas"]))
-    return is("apps/v1", "DaemonSet");
-  if (status["disruptionsAllowed"]) return is("policy/v1", "PodDisruptionBudget");
-  if (JsonView(object)["metadata"]["namespace"]) return;
-  if (status["nodeInfo"] || status["allocatable"] || spec["taints"] || spec["providerID"] ||
-      spec["podCIDR"] || JsonView(object)["metadata"]["labels"][kHostnameLabel.view()]) {
-    is("v1", "Node");
-  }
 }
 
 struct FileReader {

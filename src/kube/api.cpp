@@ -124,7 +124,8 @@ class HttpApi final : public Api {
     Result<Answer> answer = co_await send(session.client, std::move(request), call);
     count(call, answer ? answer->response.status : 0);
     if (!answer) {
-      const bool distrusted = answer.error().message.find("certificate") != std::string::npos;
+      const bool distrusted =
+          answer.error().message.find("its certificate is not") != std::string::npos;
       co_return tl::unexpected(Failure{
           .message = cat(answer.error().message,
                          distrusted ? "; check the certificate-authority and tls-server-name of "
