@@ -762,7 +762,7 @@ spec:
                       name: {type: string, description: The node.}
                       by: {type: string, description: What is in the way.}
                 deletedNodes:
-                  description: Deleted nodes that still count, since their evicted pods do not run elsewhere yet or the control plane lacks them.
+                  description: Nodes that were deleted before their evicted pods ran elsewhere, and so still count.
                   type: array
                   items:
                     type: object

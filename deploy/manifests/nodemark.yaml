@@ -1463,8 +1463,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               deletedNodes:
-                description: Deleted nodes that still count, since their evicted pods
-                  do not run elsewhere yet or the control plane lacks them.
+                description: Nodes that were deleted before their evicted pods ran
+                  elsewhere, and so still count.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

@@ -50,9 +50,11 @@ Result<> check_webhook(const webhook::Flags& flags, const NoticeSettings& notice
 Result<std::unique_ptr<webhook::Webhook>> start_webhook(const webhook::Flags& flags, kube::Api& api,
                                                         Controller& controller) {
   if (!flags.wanted()) return nullptr;
-  const auto knowledge = [&controller] {
-    const Reconciler& reconciler = controller.reconciler();
-    return webhook::Knowledge{controller.rules(), &reconciler.memory(), reconciler.daemon_sets()};
+  const auto knowledge = [&controller](const Atom& node) {
+    Reconciler& reconciler = controller.reconciler();
+    return webhook::Knowledge{
+        controller.rules(), &reconciler.memory(),
+        reconciler.has_known(node) ? reconciler.daemon_sets() : std::span<const DaemonSet>()};
   };
   auto started = webhook::Webhook::start(api, flags, {knowledge, rule_checks()});
   if (!started) return started;

@@ -19,7 +19,7 @@ Result<Node> with_turn_ended(Node node) {
   return node;
 }
 
-// The wait for a deleted node is in the status of its rule.
+// The wait for a deleted node's pods is in the status of its rule.
 json::object with_departure_ended(const Atom& node, const StoredRule& rule) {
   std::vector<Departure> departures = rule.posted.value_or(PostedStatus()).memory.departures;
   json::object patch;
@@ -65,7 +65,8 @@ Command done_command() {
   nodemark done n1    The work on n1 is finished, or n1 is to hold nothing up any longer
 
 Under `until: Done`, a drained node goes back into service once it is Ready. Any other turn ends at
-once, whatever state the node is in.)",
+once, whatever state the node is in. A node of the control plane that waits for a deleted peer may
+then have its turn.)",
           .options = {{.names = "NODE",
                        .help = "The nodes",
                        .target = &arguments->nodes,

@@ -65,7 +65,7 @@ Task<Result<>> withdraw(kube::Api& api, const StoredRule& made, const json::valu
     const Result<StoredRule> restored = co_await replace(api, made.address.path(), earlier);
     co_return restored ? Result<>() : pass_on(restored);
   }
-  const kube::Reply<> deleted = co_await delete_rule(api, made.address);
+  const kube::Reply<> deleted = co_await delete_rule(api, made.address, made.generation);
   co_return deleted ? Result<>() : fail(deleted.error().message);
 }
 
@@ -76,7 +76,8 @@ Task<> delete_expired_holds(kube::Api& api) {
   for (const StoredRule& rule : stored->rules) {
     const bool spent = rule.posted && rule.posted->generation == rule.generation &&
                        rule.posted->status.reason == Reason::kExpired;
-    if (spent && !nodes_held_by_hand(rule).empty()) co_await delete_rule(api, rule.address);
+    if (spent && !nodes_held_by_hand(rule).empty())
+      co_await delete_rule(api, rule.address, rule.generation);
   }
 }
 

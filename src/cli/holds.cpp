@@ -43,10 +43,24 @@ std::vector<Atom> nodes_held_by_hand(const StoredRule& stored) {
   return test.path == FieldPath() && test.op == Operator::kIn ? test.values : std::vector<Atom>();
 }
 
-Task<kube::Reply<>> delete_rule(kube::Api& api, RuleAddress address) {
-  const kube::Call call{.method = "DELETE", .path = address.path()};
-  const kube::Reply<std::string> reply = co_await api.call(call);
-  if (!reply && reply.error().code != 404) co_return pass_on(reply);
+Task<kube::Reply<>> delete_rule(kube::Api& api, RuleAddress address,
+                                std::optional<std::int64_t> generation) {
+  constexpr int kMostAttempts = 10;
+  for (int attempt = 1;; ++attempt) {
+    kube::Call call{.path = address.path()};
+    kube::Reply<json::value> reply = co_await kube::call_json(api, call);
+    if (reply) {
+      const JsonView metadata = JsonView(*reply)["metadata"];
+      if (generation && metadata["generation"].integer() != generation) break;
+      json::object options;
+      object_at(options, "preconditions")["resourceVersion"] = metadata["resourceVersion"].text();
+      call.method = "DELETE";
+      call.body = json::serialize(options);
+      reply = co_await kube::call_json(api, call);
+    }
+    if (reply || reply.error().code == 404) break;
+    if (reply.error().code != 409 || attempt == kMostAttempts) co_return pass_on(reply);
+  }
   co_return kube::Reply<>();
 }
 

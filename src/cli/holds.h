@@ -19,6 +19,8 @@ json::object selector_for(std::span<const Atom> nodes);
 // Empty unless the rule is such a hold.
 std::vector<Atom> nodes_held_by_hand(const StoredRule& stored);
 
-Task<kube::Reply<>> delete_rule(kube::Api& api, RuleAddress address);
+// With a generation, only if the rule still has it: someone may have made a new hold of it.
+Task<kube::Reply<>> delete_rule(kube::Api& api, RuleAddress address,
+                                std::optional<std::int64_t> generation = {});
 
 }  // namespace nodemark::cli

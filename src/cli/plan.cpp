@@ -173,7 +173,9 @@ std::vector<std::string> invalid_rules(const Preview& plan, const Proposal& prop
   std::vector<std::string> sources;
   for (const Rule* rule : judged_rules(proposal)) {
     const auto worst = dormant.find(rule->source);
-    if (plan.rules.at(rule->source).tally.found(Concern::Kind::kInvalid).count > 0 ||
+    const RulePreview& planned = plan.rules.at(rule->source);
+    if (planned.status.reason == RuleStatus::Reason::kInvalid ||
+        planned.tally.found(Concern::Kind::kInvalid).count > 0 ||
         (worst != dormant.end() && worst->second.flaw))
       sources.push_back(rule->source.str());
   }

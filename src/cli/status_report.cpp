@@ -80,8 +80,7 @@ void add_deleted_nodes(const StoredRule& rule, std::vector<Entry>& entries) {
     Entry& entry = entries.emplace_back(
         Entry{gone.node, rule.compiled.rule.source, Phase::kPlacing, gone.since});
     entry.cause = "the Node is deleted";
-    entry.waits_for = gone.awaits_successor ? "a Node to take its place in the control plane"
-                                            : "its evicted pods to be Ready elsewhere";
+    entry.waits_for = "its evicted pods to be Ready elsewhere";
     add_blocker(&rule, entry);
   }
 }

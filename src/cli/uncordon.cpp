@@ -100,7 +100,7 @@ Task<int> run_uncordon(const Globals& globals, std::shared_ptr<std::vector<std::
   }
   for (const StoredRule& hold : *holds) {
     if (!others_held(hold, *names).empty()) continue;
-    const kube::Reply<> deleted = co_await delete_rule(**api, hold.address);
+    const kube::Reply<> deleted = co_await delete_rule(**api, hold.address, hold.generation + 1);
     if (!deleted) report_warning(deleted.error().message);
   }
   co_return status;

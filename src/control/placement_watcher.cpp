@@ -87,10 +87,8 @@ std::optional<Time> PlacementWatcher::look_at(const NodeId& id, Followed& node,
   }
   for (auto& [source, wait] : node.waits) {
     if (wait.over) continue;
-    const bool has_successor =
-        wait.placement.awaits_successor && handlers_.has_successor(id.first, wait.placement);
     PlacementStep step =
-        next_placement_step(wait.placement, id.first, pods_of, has_successor, wait.calm, clock_());
+        next_placement_step(wait.placement, id.first, pods_of, wait.calm, clock_());
     keep_earliest(wake_at, step.wake_at);
     wait.over = step.placed;
     if (step.placed) news.emplace_back(std::bind_front(handlers_.placed, id, wait.placement));

@@ -22,7 +22,6 @@ class PlacementWatcher {
     std::function<void(const NodeId&, const Placement&)> placed;
     std::function<void(const NodeId&)> concerns_changed;
     std::function<void(const kube::Failure&)> failed;
-    std::function<bool(const Atom& deleted, const Placement&)> has_successor;
   };
 
   PlacementWatcher(kube::Api& api, Clock clock, Handlers handlers);

@@ -20,6 +20,8 @@ namespace {
 constexpr int kBulkWorkers = 12, kPromptWorkers = 4, kUrgentWorkers = 4;
 // How long a sweep may keep a joining node or a webhook's caller waiting.
 constexpr Duration kSlice = 2ms;
+// Kubernetes deletes the pods of a deleted Node after about a minute.
+constexpr Duration kOrphanLifetime = 10min;
 
 metrics::Gauge nodes_gauge("nodemark_nodes", "Nodes that are followed.");
 metrics::Gauge queue_depth("nodemark_queue_depth", "Nodes that wait for a write, by lane.");
@@ -93,7 +95,7 @@ void Reconciler::store(Node node) {
 void Reconciler::see_off(const TrackedNode& tracked) {
   const NodeId id{tracked.node.name, tracked.node.uid};
   std::optional<Report> left =
-      may_write() ? departure_report(tracked.node, *tracked.report, now()) : std::nullopt;
+      may_write() ? departure_report(*tracked.report, now()) : std::nullopt;
   placements_.assign(id, left.value_or(Report()));
   if (left) departed_[id] = {tracked.node, std::make_shared<const Report>(std::move(*left))};
 }
@@ -101,6 +103,8 @@ void Reconciler::see_off(const TrackedNode& tracked) {
 void Reconciler::forget(const Atom& name) {
   if (const TrackedNode* tracked = store_.find(name)) see_off(*tracked);
   store_.erase(name);
+  lately_deleted_.emplace_back(now(), name);
+  while (lately_deleted_.front().first + kOrphanLifetime < now()) lately_deleted_.pop_front();
   evictor_.assign(name, {});
   alarms_.set(name, std::nullopt);
   on_fleet_changed(false);
@@ -242,6 +246,12 @@ Task<> Reconciler::ring_alarms() {
 const Node* Reconciler::find(const Atom& name) {
   const TrackedNode* tracked = store_.find(name);
   return tracked != nullptr ? &tracked->node : nullptr;
+}
+
+bool Reconciler::has_known(const Atom& name) {
+  return find(name) != nullptr || std::ranges::any_of(lately_deleted_, [&](const auto& deleted) {
+           return deleted.second == name && now() <= deleted.first + kOrphanLifetime;
+         });
 }
 
 std::optional<FleetNode> Reconciler::view(const Atom& name) {

@@ -5,6 +5,7 @@
 // from and in when they stop.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -100,6 +101,8 @@ class Reconciler final : private Evictor::Client {
   std::span<const DaemonSet> daemon_sets() const override;
   bool knows_daemon_sets() const { return daemon_sets_ && daemon_sets_->listed(); }
   const Node* find(const Atom& name);
+  // Whether a Node of that name exists, or did so lately that pods may still be bound to it.
+  bool has_known(const Atom& name);
   bool dry_run() const { return options_.mode == PlanContext::Mode::kEndState; }
   bool listed() const { return informer_.listed(); }
   bool current() const { return informer_.current(); }
@@ -164,6 +167,7 @@ class Reconciler final : private Evictor::Client {
   FleetMemory memory_;
   NodeStore store_;
   std::map<NodeId, TrackedNode> departed_;  // Deleted nodes whose evicted pods are not placed yet.
+  std::deque<std::pair<Time, Atom>> lately_deleted_;  // Oldest first.
   WorkQueue queue_;
   Alarms alarms_;
   Evictor evictor_;

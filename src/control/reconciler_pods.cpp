@@ -67,7 +67,7 @@ void Reconciler::end_placement(const NodeId& id, const Placement& placement) {
   if (const auto gone = departed_.find(id); gone != departed_.end()) {
     Report report = *gone->second.report;
     std::erase(report.placements, placement);
-    const std::optional<Report> left = departure_report(gone->second.node, report, now());
+    const std::optional<Report> left = departure_report(report, now());
     placements_.assign(id, left.value_or(Report()));
     if (left) {
       gone->second.report = std::make_shared<const Report>(*left);
@@ -90,13 +90,10 @@ void Reconciler::review_departure(NodeId id) {
   placements_.annotate(id, report);
   gone.report = std::make_shared<const Report>(report);
   on_fleet_changed(false);
-  // `done` finds such a wait in a NodeRule's status. Any other ends where it would need that,
-  // unless the control plane's quorum rests on it.
+  // `done` finds such a wait in a NodeRule's status. Any other ends where it would need that.
   for (const Concern& concern : report.concerns) {
-    const Placement& wait = entry_of(&report.placements, concern.source);
-    if (rules_.find(concern.source) == nullptr ||
-        (kind_of(concern.source) != SourceKind::kNodeRule && !wait.awaits_successor))
-      end_placement(id, wait);
+    if (kind_of(concern.source) != SourceKind::kNodeRule || rules_.find(concern.source) == nullptr)
+      end_placement(id, entry_of(&report.placements, concern.source));
   }
 }
 
@@ -107,8 +104,7 @@ void Reconciler::recall_departure(const Atom& source, const Departure& departure
   const Placement wait = entry_of(&last.placements, source);
   if (!wait.source.empty() && departure.done) end_placement(id, wait);
   if (!wait.source.empty() || departure.done) return;
-  last.placements.push_back(
-      {source, departure.since, departure.displaced, departure.awaits_successor});
+  last.placements.push_back({source, departure.since, departure.displaced});
   last.outcomes.insert(std::ranges::upper_bound(last.outcomes, source, {}, &Outcome::source),
                        {.source = source, .known = true, .picked = true});
   see_off({known != departed_.end() ? known->second.node : Node{id.first, id.second},
@@ -126,16 +122,10 @@ PlacementWatcher::Handlers Reconciler::placement_handlers() {
   const auto concerns_changed = [this](const NodeId& id) {
     departed_.contains(id) ? review_departure(id) : touch(id.first);
   };
-  const auto has_successor = [this](const Atom& deleted, const Placement& placement) {
-    return std::ranges::any_of(store_.fleet(), [&](const FleetNode& at) {
-      return succeeds(*at.node, deleted, placement);
-    });
-  };
   return {.counted = counted,
           .placed = std::bind_front(&Reconciler::end_placement, this),
           .concerns_changed = concerns_changed,
-          .failed = std::bind_front(&Reconciler::report_failure, this),
-          .has_successor = has_successor};
+          .failed = std::bind_front(&Reconciler::report_failure, this)};
 }
 
 }  // namespace nodemark

@@ -20,10 +20,10 @@ void remember_departures(Fleet fleet, FleetMemory& memory) {
   for (auto& [source, remembered] : memory) remembered.departures.clear();
   for (const FleetNode& at : fleet) {
     if (!at.is(Report::Standing::kDeparted)) continue;
-    for (const auto& [source, since, displaced, awaits_successor] : at.report->placements) {
+    for (const auto& [source, since, displaced] : at.report->placements) {
       if (const auto found = memory.find(source); found != memory.end())
         found->second.departures.push_back(
-            {at.name(), at.node->uid, whole_seconds(since), displaced, awaits_successor});
+            {at.name(), at.node->uid, whole_seconds(since), displaced});
     }
   }
 }
@@ -67,6 +67,7 @@ void take_grant(const NodeGrant& given, Grants& grants, DrainResults& results, C
   kept.verdict = grant.verdict;
   kept.request = grant.request;
   kept.given = grant.given;
+  kept.control_plane = grant.control_plane;
   if (!grant.consents()) return;
   // Should the node ask again, it will be because its pods have changed.
   if (const auto entry = census.find(given.node); entry != census.end())

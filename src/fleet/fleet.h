@@ -20,11 +20,6 @@ struct FleetNode {
   bool is_under(const NodeBudget& budget) const {
     return binds(budget, *node, report->former_labels);
   }
-  // A deleted one may be known by its name alone.
-  bool in_control_plane() const {
-    return node->in_control_plane() ||
-           std::ranges::any_of(report->placements, &Placement::awaits_successor);
-  }
   // Whether it may run pods that could not be placed on it again.
   bool is_narrowed() const {
     return report->narrowed || (node->unschedulable && !is(Report::Standing::kDeparted));

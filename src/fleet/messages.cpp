@@ -84,6 +84,11 @@ std::string describe(const Wait& wait, const Atom& source) {
     case Wait::Cause::kControlPlane:
       return cat(waiting, ", since only one node of the control plane may be down",
                  describe_places(wait));
+    case Wait::Cause::kShrunkControlPlane:
+      return cat(waiting, ", since the control plane had ", limit,
+                 " and one has been deleted; if none is to take its place, make sure of etcd's "
+                 "quorum and run: nodemark done ",
+                 wait.nodes.first.front());
     case Wait::Cause::kOtherHolder:
       return cat(waiting, " to be given back by ", join(wait.holders, ", "));
     case Wait::Cause::kNoTurns:

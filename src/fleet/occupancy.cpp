@@ -56,7 +56,8 @@ void Occupancy::add(const FleetNode& at) {
     if (outcome.counted && !in_question) take(at, outcome.source);
   }
   // A cordon that stays takes nothing from the control plane.
-  if (at.in_control_plane()) {
+  if (node.in_control_plane()) {
+    control_plane_size_ += at.is(Report::Standing::kDeparted) ? 0 : 1;
     const bool passing = std::ranges::any_of(at.report->outcomes, [](const Outcome& outcome) {
       return outcome.in_turn || outcome.phase == Phase::kEvicting;
     });
@@ -69,7 +70,7 @@ void Occupancy::add(const FleetNode& at) {
 
 void Occupancy::take(const FleetNode& at, const Atom& source) {
   make_unavailable(at, source);
-  if (at.in_control_plane()) control_plane_.emplace(at.name(), source);
+  if (at.node->in_control_plane()) control_plane_.emplace(at.name(), source);
   if (at.is(Report::Standing::kDoomed)) return;
   by_source_[source].insert(at.name());
   if (is_notice_source(source)) notices_.emplace(at.name(), source);
@@ -109,8 +110,11 @@ std::optional<Wait> Occupancy::lack_of_room(const FleetNode& at,
   return lack_of_place(shared_, at.name(), {kSharedDefault, {}, default_limit(nodes_)});
 }
 
-std::optional<Wait> Occupancy::lack_of_quorum(const FleetNode& at) const {
-  if (!at.in_control_plane()) return std::nullopt;
+std::optional<Wait> Occupancy::lack_of_quorum(const FleetNode& at,
+                                              const DisruptionRequest& request) const {
+  if (!at.node->in_control_plane()) return std::nullopt;
+  if (control_plane_size_ < request.control_plane)
+    return Wait{Wait::Cause::kShrunkControlPlane, {}, request.control_plane};
   Places others = control_plane_;
   others.erase(at.name());
   return lack_of_place(others, at.name(), {Wait::Cause::kControlPlane, {}, 1});

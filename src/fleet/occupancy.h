@@ -24,8 +24,9 @@ struct Wait {
     kBudget,
     kWindow,
     kControlPlane,
-    kOtherHolder,  // Another rollout has the node, or a person has.
-    kNoTurns,      // The rule's limit is 0.
+    kShrunkControlPlane,  // It had `limit` nodes. etcd may still count on the one that has gone.
+    kOtherHolder,         // Another rollout has the node, or a person has.
+    kNoTurns,             // The rule's limit is 0.
     kPaused,
     kUnreadableBudget,
     kUnreadablePods
@@ -55,6 +56,7 @@ class Occupancy {
   // For a caller that adds only the nodes that matter.
   void set_cluster_size(std::size_t nodes) { nodes_ = nodes; }
   std::size_t cluster_size() const { return nodes_; }
+  std::size_t control_plane_size() const { return control_plane_size_; }
   // The node counts for the source from now on.
   void take(const FleetNode& at, const Atom& source);
 
@@ -62,8 +64,9 @@ class Occupancy {
   const std::set<Atom>& counted_by(const Atom& source) const;
   // Absent if every limit that is shared between sources has room for the request.
   std::optional<Wait> lack_of_room(const FleetNode& at, const DisruptionRequest& request) const;
-  // For a turn: another node of the control plane that is down or being disrupted, if this is one.
-  std::optional<Wait> lack_of_quorum(const FleetNode& at) const;
+  // For a turn: another node of the control plane that is down, deleted or being disrupted, if this
+  // is one.
+  std::optional<Wait> lack_of_quorum(const FleetNode& at, const DisruptionRequest& request) const;
   // By name.
   std::map<Atom, BudgetUse> budget_use() const;
 
@@ -79,7 +82,7 @@ class Occupancy {
 
   const RuleSet* rules_;
   const NodeBudgets* budgets_;
-  std::size_t nodes_ = 0;
+  std::size_t nodes_ = 0, control_plane_size_ = 0;
   std::unordered_map<Atom, std::set<Atom>> by_source_;
   Places shared_, notices_, control_plane_;
   std::vector<Pool> pools_;  // For each readable budget.

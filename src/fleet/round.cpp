@@ -15,8 +15,11 @@ void Round::give(const Waiter& waiter, Grant::Verdict verdict) {
   if (verdict >= Verdict::kClaim && !state.census.empty()) consents[at->name()].push_back(request);
   const Grant& old = entry_of(at->grants, request->source);
   if (old.verdict == verdict && old.request->covers(*request)) return;
+  const std::size_t control_plane =
+      at->node->in_control_plane() ? occupancy.control_plane_size() : 0;
   decision.grants.push_back(
-      {at->name(), {request->source, verdict, {}, {at->report, request}, state.now}});
+      {at->name(),
+       {request->source, verdict, {}, {at->report, request}, state.now, control_plane}});
 }
 
 void Round::note(const Waiter& waiter, Wait wait) {

@@ -61,7 +61,9 @@ void count(const Node& node, const Report& report, std::unordered_map<Atom, Sour
 
 Reason reason_for(Wait::Cause cause) {
   if (cause == Wait::Cause::kPaused) return Reason::kPaused;
-  return cause >= Wait::Cause::kUnreadableBudget ? Reason::kBlocked : Reason::kWaiting;
+  return cause >= Wait::Cause::kUnreadableBudget || cause == Wait::Cause::kShrunkControlPlane
+             ? Reason::kBlocked
+             : Reason::kWaiting;
 }
 
 std::pair<Reason, std::string> judge(const Atom& source, const Rule* rule, const SourceState& state,
@@ -89,7 +91,7 @@ std::pair<Reason, std::string> judge(const Atom& source, const Rule* rule, const
   }
   for (const auto& [type, meant] : tally.absent_conditions) {
     if (!meant.empty())
-      return {Reason::kBlocked,
+      return {Reason::kInvalid,
               cat("`when` tests for ", quote(type), ", but its nodes report ", quote(meant))};
   }
   for (const auto& [kind, reason] : {std::pair(Concern::Kind::kBlocked, Reason::kBlocked),

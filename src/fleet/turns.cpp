@@ -103,7 +103,7 @@ class Usher {
     // Its machine will not be back.
     if (waiter.request->comes_back && waiter.at->is(Report::Standing::kDoomed)) return false;
     std::optional<Wait> lack = round_.occupancy.lack_of_room(*waiter.at, *waiter.request);
-    if (!lack) lack = round_.occupancy.lack_of_quorum(*waiter.at);
+    if (!lack) lack = round_.occupancy.lack_of_quorum(*waiter.at, *waiter.request);
     if (lack) {
       // To wait for one of the rollout's own turns is nothing to report.
       if (lack->cause != Wait::Cause::kControlPlane || !lack->holders.contains(rule_.source))

@@ -102,6 +102,8 @@ struct Progress {
   std::optional<Atom> round;  // The last one in which it has had its turn, or needed none.
   Atom work;      // With `until`, a hash of what its turns do, by which a renamed rule is known.
   Atom formerly;  // The rule under whose name it had its turn in `round`, if that was another.
+  // On a node of the control plane: how many that had when the node began to wait for its turn.
+  std::size_t control_plane = 0;
   UnknownMembers unknown;
 
   bool moves_pods() const { return phase == Phase::kChecking || phase == Phase::kEvicting; }

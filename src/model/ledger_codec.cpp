@@ -43,9 +43,9 @@ constexpr std::pair<const char*, std::optional<Time> Turn::*> kTurnTimes[] = {
     {"rebootBy", &Turn::reboot_by},
     {"signalled", &Turn::signalled}};
 
-constexpr std::array<std::string_view, 11> kExtensionMembers{
-    "forfeited", "claimedAt", "placingSince", "displaced", "waitingSince", "cutShort",
-    "round",     "work",      "formerly",     "spent",     "turn"};
+constexpr std::array<std::string_view, 12> kExtensionMembers{
+    "forfeited",    "claimedAt", "placingSince", "displaced", "waitingSince", "cutShort",
+    "controlPlane", "round",     "work",         "formerly",  "spent",        "turn"};
 
 void encode_unknown(const UnknownMembers& unknown, json::object& out) {
   if (unknown.empty()) return;
@@ -106,6 +106,7 @@ void encode(const Progress& state, json::object& out) {
   if (state.round) out["round"] = state.round->view();
   if (!state.work.empty()) out["work"] = state.work.view();
   if (!state.formerly.empty()) out["formerly"] = state.formerly.view();
+  if (state.control_plane > 0) out["controlPlane"] = state.control_plane;
   if (state.spent > 0s) out["spent"] = format_duration(state.spent);
   if (state.turn) encode(*state.turn, object_at(out, "turn"));
   encode_unknown(state.unknown, out);
@@ -300,6 +301,8 @@ class Reader {
         read.work = text(value);
       } else if (name == "formerly") {
         read.formerly = text(value);
+      } else if (name == "controlPlane") {
+        read.control_plane = std::size_t(std::max<std::int64_t>(value.integer().value_or(0), 0));
       } else if (name == "spent") {
         read.spent = parse_duration(text(value)).value_or(0s);
       } else if (name == "turn") {

@@ -101,6 +101,7 @@ class Advancer {
     Progress state = after().ledger.progress_of(source);
     state.waiting_since = request.waiting_since;
     state.cut_short = request.cut_short;
+    state.control_plane = request.control_plane;
     after().ledger.set_progress(source, state);
     const MarkKey taint = MarkKey::taint(kWaitingTaint, Effect::kPreferNoSchedule);
     const Grant& grant = context_.grant(source);

@@ -92,7 +92,14 @@ Consent seek_consent(const Party& party, const Need& need, const Draft& start, b
     request.needs_turn = needs_turn;
     request.cut_short = state.cut_short;
     request.waiting_since = state.waiting_since;
-    if (needs_turn && grant.waits() && !request.waiting_since) request.waiting_since = grant.given;
+    if (!needs_turn) return request;
+    if (grant.waits() && !request.waiting_since) {
+      request.waiting_since = grant.given;
+      request.control_plane = grant.control_plane;
+    }
+    // Any rule's record will do, since this may be that rule under a new name.
+    for (const auto& [other, theirs] : start.ledger.progress)
+      request.control_plane = std::max(request.control_plane, theirs.control_plane);
     return request;
   };
   DisruptionRequest request = ask();

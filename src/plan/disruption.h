@@ -46,6 +46,7 @@ struct DisruptionRequest {
   bool comes_back = false;  // It is in force only for that turn.
   bool cut_short = false;
   std::optional<Time> waiting_since;
+  std::size_t control_plane = 0;  // See Progress.
 
   // Whether it is disruptive on a node with no pods too.
   bool always_disrupts() const {
@@ -75,6 +76,7 @@ struct Grant {
   std::shared_ptr<const DisruptionRequest> request;  // What the verdict is on.
 
   Time given;
+  std::size_t control_plane = 0;  // How many nodes that had then, if this is one of them.
 
   bool waits() const { return verdict == Verdict::kWaiting || verdict == Verdict::kQueued; }
   bool consents() const { return verdict >= Verdict::kHarmless; }
@@ -143,8 +145,7 @@ struct Departure {
   Atom node, uid;
   Time since;
   std::vector<Displaced> displaced;
-  bool awaits_successor = false;  // See Placement.
-  bool done = false;              // Someone has ended it.
+  bool done = false;  // Someone has ended it.
   bool operator==(const Departure&) const = default;
 };
 

@@ -79,11 +79,12 @@ bool has_drained(const Node& node, const Ledger& ledger, const Atom& source,
 Result<Ledger> end_turn(Ledger ledger) {
   bool any = false;
   for (auto [source, state] : std::map(ledger.progress)) {
-    if (!state.turn && !state.awaits_placement()) continue;
+    if (!state.turn && !state.awaits_placement() && state.control_plane == 0) continue;
     any = true;
+    state.control_plane = 0;
     if (state.turn) {
       state.turn->called_done = true;
-    } else {
+    } else if (state.awaits_placement()) {
       state.displaced.clear();
       state.since.reset();
       if (state.phase == Phase::kPlacing) state.phase = Phase::kNone;

@@ -19,22 +19,10 @@ Readiness readiness_of(std::span<const Pod> pods, const Atom& node, Time before)
   return counts;
 }
 
-bool succeeds(const Node& node, const Atom& deleted, const Placement& placement) {
-  return node.ready() &&
-         (node.name == deleted || (node.in_control_plane() && node.birth.time > placement.since));
-}
-
 PlacementStep next_placement_step(
     const Placement& placement, const Atom& node,
     const std::function<std::optional<std::span<const Pod>>(const Owner&)>& pods_of,
-    bool has_successor, CalmSince& calm, Time now) {
-  if (placement.awaits_successor && !has_successor) {
-    return {.blocked =
-                cat("it was deleted while it rebooted, and the control plane lacks it until a Node "
-                    "that takes its place is Ready; if none will, run: nodemark done ",
-                    node),
-            .wake_at = now + 1s};
-  }
+    CalmSince& calm, Time now) {
   // An owner that was scaled down makes no replacement. This is time enough for one that does.
   constexpr Duration kCalm = 2s;
   PlacementStep step{.placed = true};

@@ -34,14 +34,10 @@ struct PlacementStep {
 // Since when each owner has had no more unready pods than before.
 using CalmSince = std::map<Owner, Time>;
 
-// Whether the node makes up for one that was deleted from the control plane during `placement`. A
-// kubelet that registers again cannot give its Node the role back.
-bool succeeds(const Node& node, const Atom& deleted, const Placement& placement);
-
 // `pods_of` gives all of an owner's pods; nothing while they are not known.
 PlacementStep next_placement_step(
     const Placement& placement, const Atom& node,
     const std::function<std::optional<std::span<const Pod>>(const Owner&)>& pods_of,
-    bool has_successor, CalmSince& calm, Time now);
+    CalmSince& calm, Time now);
 
 }  // namespace nodemark

@@ -30,7 +30,7 @@ void drop_spent(const Report& report, Grants& grants, DrainResults& results) {
   });
 }
 
-std::optional<Report> departure_report(const Node& node, const Report& last, Time now) {
+std::optional<Report> departure_report(const Report& last, Time now) {
   Report left{.placements = last.placements,
               .former_labels = last.former_labels,
               .standing = Report::Standing::kDeparted};
@@ -39,12 +39,6 @@ std::optional<Report> departure_report(const Node& node, const Report& last, Tim
       left.placements.push_back({task.source, now, *task.displaced});
   }
   for (const Outcome& outcome : last.outcomes) {
-    if (node.in_control_plane() &&
-        (outcome.phase == Phase::kRebooting || outcome.phase == Phase::kVerifying)) {
-      Placement& wait = make_entry(left.placements, outcome.source);
-      wait.since = now;
-      wait.awaits_successor = true;
-    }
     if (std::ranges::count(left.placements, outcome.source, &Placement::source) == 0) continue;
     left.outcomes.push_back({.source = outcome.source,
                              .known = outcome.known,

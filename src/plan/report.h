@@ -47,8 +47,6 @@ struct Placement {
   Atom source;
   Time since;
   std::vector<Displaced> displaced;
-  // The node was deleted while it rebooted, and the control plane lacks it until another is Ready.
-  bool awaits_successor = false;
   bool operator==(const Placement&) const = default;
 };
 
@@ -87,6 +85,6 @@ struct Report {
 void drop_spent(const Report& report, Grants& grants, DrainResults& results);
 
 // What is left to report once the node is deleted; absent if nothing.
-std::optional<Report> departure_report(const Node& node, const Report& last, Time now);
+std::optional<Report> departure_report(const Report& last, Time now);
 
 }  // namespace nodemark

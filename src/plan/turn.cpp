@@ -242,10 +242,11 @@ std::optional<Atom> reboot_order(const Node& node, const Ledger& ledger, Time no
   if (came_with_node(ledger, node) || !node.unschedulable || is_held_by_hand(ledger))
     return std::nullopt;
   for (const auto& [source, state] : ledger.progress) {
+    // Release 0.1.0 may have given the node back, and left the turn in the ledger's extension.
     const std::optional<Turn>& turn = state.turn;
-    if (turn && turn->phase == Phase::kRebooting && !turn->signalled && !turn->called_done &&
-        !turn->found_pods && turn->boot_id == node.info.boot_id &&
-        now < turn->reboot_by.value_or(Time::max())) {
+    if (state.phase == Phase::kDrained && turn && turn->phase == Phase::kRebooting &&
+        !turn->signalled && !turn->called_done && !turn->found_pods &&
+        turn->boot_id == node.info.boot_id && now < turn->reboot_by.value_or(Time::max())) {
       return source;
     }
   }

@@ -42,7 +42,7 @@ Decision admit_node(const Admission& admission, JsonView request) {
   Result<Node> node = kube::read_node(request["object"]);
   if (!node || is_restored(*node, request["userInfo"])) return {"deferred"};
   const Atom name = node->name;
-  const Birthmarks marks = mark_at_birth(admission.knowledge(), std::move(*node), wall_now());
+  const Birthmarks marks = mark_at_birth(admission.knowledge(name), std::move(*node), wall_now());
   Decision decision{marks.patch.empty() ? "unchanged" : "patched"};
   if (marks.withheld) {
     decision.result = "deferred";

@@ -27,7 +27,7 @@ struct RuleCheck {
 };
 
 struct Admission {
-  std::function<Knowledge()> knowledge;
+  std::function<Knowledge(const Atom& node)> knowledge;
   std::vector<RuleCheck> checks;
 
   // Never refuses a node. What is no AdmissionReview gets an HTTP error, which the API server

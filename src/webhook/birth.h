@@ -21,7 +21,8 @@ struct Birthmarks {
 struct Knowledge {
   const RuleSet* rules = nullptr;       // Null until they, and the DaemonSets, have been read.
   const FleetMemory* memory = nullptr;  // Has the holds, if there are any.
-  // A Node that registers again may still have their pods, so it keeps the labels that they need.
+  // Given for a Node that registers again. It may still have their pods, so it keeps the labels
+  // that they need.
   std::span<const DaemonSet> daemon_sets;
 };
 

@@ -223,6 +223,7 @@ def test_a_rule_says_that_no_node_reports_its_condition(cluster, nodemark):
     cluster.apply(wanted)
     assert absent in cluster.wait_rule("r")["message"]
     cluster.set_condition("n0", "KernelDeadlock", "False")
-    assert 'its nodes report "KernelDeadlock"' in cluster.wait_rule("r", "Blocked")["message"]
+    assert 'its nodes report "KernelDeadlock"' in cluster.wait_rule("r", "Invalid")["message"]
+    nodemark.run("plan", "-f", nodemark.file(wanted), status=1)
     cluster.set_condition("n0", "KernelDeadLock", "False")
     assert "condition" not in cluster.wait_rule("r")["message"]

@@ -220,3 +220,17 @@ def test_a_pause_says_whose_it_replaces(cluster, nodemark):
     assert "no pause" in nodemark.run("resume").stderr
     nodemark.run("pause", "--reason", "INC-1")
     assert "INC-1" in nodemark.run("pause", "--reason", "other").stderr
+
+
+def test_uncordon_leaves_a_hold_that_was_made_meanwhile(cluster, nodemark, proxy):
+    cluster.add_node("a")
+    nodemark.controller()
+    nodemark.run("cordon", "a", "--reason", "first")
+    late = Hold()
+    deletion = proxy.on("DELETE", "/noderules/", late, times=1)
+    slow = nodemark.start("uncordon", "a", "--kubeconfig", proxy.kubeconfig)
+    wait_until(lambda: deletion.hits)
+    nodemark.run("cordon", "a", "--reason", "pulling the disk")
+    late.release()
+    slow.wait()
+    assert cluster.names("noderules") and cluster.cordoned("a")

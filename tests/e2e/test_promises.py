@@ -216,8 +216,9 @@ def start_with_webhook(cluster, nodemark, **spec):
     )
     cluster.apply(rule("r", **spec))
     cluster.wait_rule("r")
+    probe = node("probe", {"due": "yes"})
     wait_until(
-        lambda: cluster.call("POST", "/api/v1/nodes?dryRun=All", node("probe"))["metadata"].get(
+        lambda: cluster.call("POST", "/api/v1/nodes?dryRun=All", probe)["metadata"].get(
             "annotations"
         )
     )
@@ -240,16 +241,17 @@ def test_a_node_that_registers_again_keeps_its_protected_daemon(cluster, nodemar
     wait_until(lambda: cluster.running("store"))
     cluster.add_budget(budget("store", {"app": "store"}, minAvailable=1))
     time.sleep(1)  # So that the pod is older than the next Node, to the second.
+    due = {"matchLabels": {"due": "yes"}}
+    start_with_webhook(cluster, nodemark, nodes=due, set={"labels": {"pool": "b", "seen": "yes"}})
     cluster.delete("nodes", name)
-    start_with_webhook(cluster, nodemark, set={"labels": {"pool": "b", "seen": "yes"}})
-    born = cluster.as_kubelet(name).create(node(name, {"pool": "a"}))["metadata"]["labels"]
+    born = cluster.as_kubelet(name).create(node(name, {"pool": "a", "due": "yes"}))["metadata"][
+        "labels"
+    ]
     assert (born["pool"], born["seen"]) == ("a", "yes")
     cluster.wait_rule("r", "Blocked")
     stays(lambda: not kubelet.deletions)
-    # A node with no such pod loses the label, and one that no DaemonSet wants is born without it.
-    assert cluster.create(node("other", {"pool": "c"}))["metadata"]["labels"]["pool"] == "b"
-    cluster.create(node("new", {"pool": "a"}))
-    wait_equal(lambda: cluster.labels("new")["pool"], "b")
+    new = cluster.create(node("new", {"pool": "a", "due": "yes"}))
+    assert new["metadata"]["labels"]["pool"] == "b"
 
 
 def test_a_rule_that_no_controller_has_seen_is_not_current(cluster):

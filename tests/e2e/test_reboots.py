@@ -4,7 +4,7 @@ import sys
 import time
 
 import pytest
-from harness import LoseReply, node, rule, stays, wait_equal, wait_until
+from harness import LoseReply, rule, stays, wait_equal, wait_until
 from harness.objects import condition_of, timestamp
 from harness.process import Process, clean_env
 from notice_helpers import reboot
@@ -232,32 +232,34 @@ def test_a_renamed_round_goes_on_where_it_was(cluster, nodemark, machines, order
     assert [m.signals() for m in (first, second, third)] == [1, 1, 1]
 
 
-@pytest.mark.parametrize("ending", ["registers again", "is replaced", "done"])
-def test_a_control_plane_node_that_is_deleted_in_its_reboot_is_still_down(
-    cluster, nodemark, machines, ending
-):
+@pytest.mark.parametrize("meanwhile", ["nothing", "a restart", "a rename", "a typo"])
+def test_a_deleted_node_of_the_control_plane_is_still_down(cluster, nodemark, machines, meanwhile):
     role = {"node-role.kubernetes.io/control-plane": ""}
     for name in ("n0", "n1"):
         cluster.add_node(name, role)
     first, second = machines(["n0", "n1"])
     controller = nodemark.controller()
-    cluster.apply(rule("r", reboot=True, disruption={"maxNodes": 2}))
+    cluster.apply(rule("r", reboot=True))
     first.go_down()
+    if meanwhile == "a restart":
+        controller.kill()
     cluster.delete("nodes", "n0")
-    assert "control plane lacks it" in cluster.wait_rule("r", "Blocked")["message"]
-    controller.kill()
-    nodemark.controller()
-    time.sleep(1)  # A Node's age is known only to the second.
-    if ending != "done":
-        name, labels = ("n0", {}) if ending == "registers again" else ("n2", role)
-        late = node(name, labels)
-        late["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
-        cluster.create(late)
-    stays(lambda: not cluster.cordoned("n1"), 2)
-    if ending == "done":
-        nodemark.run("done", "n0")
+    name = "r2" if meanwhile == "a rename" else "r"
+    if meanwhile == "a restart":
+        nodemark.controller()
+    elif meanwhile == "a rename":
+        cluster.delete("noderules", "r")
+    elif meanwhile == "a typo":
+        cluster.apply(rule("r", reboot=True, set={"labels": {"a": "$(nope)"}}))
+        cluster.wait_rule("r", "Invalid")
+    cluster.apply(rule(name, reboot=True))
+    assert "nodemark done n1" in cluster.wait_rule(name, "Blocked")["message"]
+    stays(lambda: not cluster.cordoned("n1"), 12 if meanwhile == "a rename" else 1)
+    if meanwhile == "nothing":
+        time.sleep(1)  # So that it is younger than the rule, and needs no turn.
+        cluster.add_node("n2", role)
     else:
-        cluster.set_condition(name, "Ready", "True")
+        nodemark.run("done", "n1")
     second.go_down()
 
 
@@ -330,3 +332,17 @@ def test_a_rule_that_expires_sees_its_machine_back_up(cluster, nodemark, machine
     machine.come_back()
     cluster.wait_rule("r", "Expired")
     assert not cluster.cordoned("n0")
+
+
+def test_an_order_that_outlives_its_drain_is_not_obeyed(cluster, nodemark, machines):
+    cluster.add_node("n0")
+    (machine,) = machines(["n0"])
+    machine.agent.kill()
+    controller = nodemark.controller()
+    cluster.apply(rule("r", reboot=True))
+    wait_equal(lambda: phase_of(cluster, "n0"), "Rebooting")
+    controller.kill()
+    # As release 0.1.0 leaves it after a rollback. The cordon is now someone else's.
+    cluster.annotate("n0", {"nodemark.io/ledger": None})
+    machine.start_agent()
+    stays(lambda: machine.signals() == 0, 2)

@@ -18,7 +18,7 @@ spec:
   gate: {taint: {key: wait}, conditions: [{type: Ready, status: "True"}]}
 )yaml";
 
-webhook::Knowledge knowledge() {
+webhook::Knowledge knowledge(const Atom& /*node*/) {
   static const json::value kObject = parse_yaml(kRule).value();
   static const RuleSet kRules({compile_rule(kNodeRule, kObject).rule});
   return {&kRules};

@@ -17,7 +17,6 @@ json::array keys_as_json(const std::set<Atom>& keys) {
 
 Departure read_departure(JsonView entry) {
   Departure read{entry["name"].text(), entry["uid"].text(), entry["since"].time().value_or(Time())};
-  read.awaits_successor = entry["awaitsSuccessor"].is_true();
   read.done = entry["done"].is_true();
   for (const JsonView one : entry["displaced"].items()) {
     read.displaced.push_back({{one["namespace"].text(), one["kind"].text(), one["name"].text()},
@@ -104,7 +103,7 @@ json::object progress_as_json(const RolloutProgress& progress) {
 
 json::value departures_as_json(std::span<const Departure> departures) {
   json::array list;
-  for (const auto& [node, uid, since, displaced, awaits_successor, done] : departures) {
+  for (const auto& [node, uid, since, displaced, done] : departures) {
     json::array owners;
     for (const auto& [owner, ready, unready] : displaced) {
       owners.push_back(json::object{{"namespace", owner.ns.view()},
@@ -117,7 +116,6 @@ json::value departures_as_json(std::span<const Departure> departures) {
                                 {"uid", uid.view()},
                                 {"since", format_time(since)},
                                 {"displaced", std::move(owners)},
-                                {"awaitsSuccessor", awaits_successor},
                                 {"done", done}});
   }
   return list.empty() ? json::value() : json::value(std::move(list));

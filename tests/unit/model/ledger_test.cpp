@@ -83,7 +83,8 @@ Ledger extended() {
                           .cut_short = true,
                           .spent = 1s,
                           .round = "1",
-                          .formerly = "q"};
+                          .formerly = "q",
+                          .control_plane = 3};
   ledger.progress["t"] = {Phase::kPlacing, at, ledger.progress["r"].displaced};
   return ledger;
 }

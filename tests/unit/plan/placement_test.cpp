@@ -15,7 +15,7 @@ struct Placing : testing::Test {
     for (Pod& each : std::span(pods).first(ready)) each.ready_since = kNoon;
     return next_placement_step(
         placement, "n1", [&](const Owner&) { return std::optional<std::span<const Pod>>(pods); },
-        false, calm, kNoon + after);
+        calm, kNoon + after);
   }
 };
 

@@ -40,7 +40,7 @@ json::value ask(const Admission& admission, std::string_view path, std::string_v
 
 std::string patch_for(const RuleSet* rules, std::string_view annotations) {
   const json::value response = ask(
-      {[&] { return Knowledge{rules}; }}, kMutatePath,
+      {[&](const Atom&) { return Knowledge{rules}; }}, kMutatePath,
       cat(R"("operation": "CREATE", "kind": {"kind": "Node"}, "object": {"spec": {},)",
           R"("metadata": {"name": "n", "uid": "forged", "annotations": {)", annotations, "}}}"));
   EXPECT_TRUE(JsonView(response)["allowed"].is_true());

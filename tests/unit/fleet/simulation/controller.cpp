@@ -70,7 +70,7 @@ struct Controller::State {
     std::erase_if(nodes, [&](const auto& entry) {
       const auto there = world.nodes.find(entry.first);
       if (there != world.nodes.end() && there->second.uid == entry.second.node.uid) return false;
-      if (auto left = departure_report(entry.second.node, *entry.second.report, world.now)) {
+      if (auto left = departure_report(*entry.second.report, world.now)) {
         departed.push_back({entry.second.node, std::make_shared<const Report>(std::move(*left))});
       }
       return true;
@@ -153,7 +153,7 @@ struct Controller::State {
     const auto pods_of = [&](const Owner& owner) {
       return std::optional<std::span<const Pod>>(pods = world.pods_of(owner.name));
     };
-    return next_placement_step(placement, tracked.node.name, pods_of, true,
+    return next_placement_step(placement, tracked.node.name, pods_of,
                                tracked.calm[placement.source], world.now)
         .placed;
   }
