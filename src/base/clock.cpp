@@ -42,7 +42,8 @@ std::optional<Time> parse_time(std::string_view text) {
   const bool valid =
       absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr);
   // The library also takes words for infinity, and years of any length.
-  if (!valid || text.find('-') != 4) return std::nullopt;
+  const absl::civil_year_t year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
+  if (!valid || year < 0 || year > 9999) return std::nullopt;
   return Time(Duration(absl::ToUnixMillis(time)));
 }
 

@@ -113,5 +113,9 @@ class Judge:
                 self._breach("eviction", event, f"evicted from {name}, which was never closed")
             node.evicted_from |= STAND_IN in node.marks
             self._check_brake(event, pool_of(name))
+        elif cause == "DeletionByTaintManager" and not pod.evictable:
+            # Its cache of nodes lags after a restart of the API server. The taint was gone before
+            # the pod came.
+            self._seen["deletions for a taint that had been lifted"] += 1
         elif event.type != "GONE" and event.name not in self._own.deletions and not pod.late:
             self._breach("budget", event, f"ended by {cause}, which asks no budget")

@@ -21,6 +21,9 @@ TEST(Clock, ReadsTimesWithAnyFractionAndOffset) {
         "infinite-future", "99999999999-01-01T00:00:00Z"}) {
     EXPECT_FALSE(parse_time(bad)) << bad;
   }
+  const Time early = parse_time("0231-05-06T12:00:00Z").value_or(Time());
+  EXPECT_EQ(parse_time(format_time(early)), early);
+  EXPECT_LT(early, Time());
 }
 
 TEST(Clock, ReadsGoDurations) {
