@@ -16,9 +16,10 @@ Atom Table::key_of(const Node& node) const {
   for (const Template::Part& part : key.parts) {
     if (part.path.field != FieldPath::Field::kAddress || rows.contains(first)) continue;
     const Atom all = node.addresses.get(part.path.key).value_or(Atom());
+    const std::vector<std::string_view> addresses = split(all, ' ');
+    if (addresses.size() == 1) continue;
     Node narrowed = node;
-    for (const std::string_view address : split(all, ' ')) {
-      if (address.size() == all.view().size()) break;
+    for (const std::string_view address : addresses) {
       narrowed.addresses.set(part.path.key, Atom(address));
       if (Atom other = expanded(narrowed); rows.contains(other)) return other;
     }
