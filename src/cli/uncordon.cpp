@@ -100,7 +100,10 @@ Task<int> run_uncordon(const Globals& globals, std::shared_ptr<std::vector<std::
   }
   for (const StoredRule& hold : *holds) {
     if (!others_held(hold, *names).empty()) continue;
-    const kube::Reply<> deleted = co_await delete_rule(**api, hold.address, hold.generation + 1);
+    // An interrupted run may have ended it already, and then the patch has changed nothing.
+    const Rule& rule = hold.compiled.rule;
+    const std::int64_t generation = hold.generation + (rule.expires == rule.birth.time ? 0 : 1);
+    const kube::Reply<> deleted = co_await delete_rule(**api, hold.address, generation);
     if (!deleted) report_warning(deleted.error().message);
   }
   co_return status;

@@ -1,7 +1,7 @@
 """status, drain, cordon, uncordon, pause and resume."""
 
 import pytest
-from harness import Hold, node_budget, rule, stays, taint, wait_equal, wait_until
+from harness import Hold, Status, node_budget, rule, stays, taint, wait_equal, wait_until
 from notice_helpers import add_guarded_pod, reboot
 from workload_helpers import deploy, phase_of
 
@@ -234,3 +234,14 @@ def test_uncordon_leaves_a_hold_that_was_made_meanwhile(cluster, nodemark, proxy
     late.release()
     slow.wait()
     assert cluster.names("noderules") and cluster.cordoned("a")
+
+
+def test_uncordon_clears_away_a_hold_that_an_interrupted_one_had_ended(cluster, nodemark, proxy):
+    cluster.add_node("a")
+    nodemark.controller()
+    nodemark.run("cordon", "a", "--reason", "link")
+    proxy.on("DELETE", "/noderules/", Status(500), times=1)
+    nodemark.run("uncordon", "a", "--kubeconfig", proxy.kubeconfig)
+    assert cluster.names("noderules")
+    nodemark.run("uncordon", "a")
+    assert not cluster.names("noderules")
