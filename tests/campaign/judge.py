@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from harness import Event
 
 from .history import EVICTION, Findings, Own, cause_of_end, is_ending
+from .node_marks import MarkedNode, follow_marks
 from .scenario import (
     CORDON,
     CORDONED_BY_HAND,
@@ -15,14 +16,12 @@ from .scenario import (
     WANTED,
     Marks,
     is_closed,
-    marks_of,
     pool_of,
 )
 
 
 @dataclass
-class _Node:
-    marks: Marks
+class _Node(MarkedNode):
     # The marks that have, at some moment since they were put on, not been wanted.
     removable: set[str] = field(default_factory=set)
     evicted_from: bool = False  # Since it was last free of the fence.
@@ -56,12 +55,11 @@ class Judge:
             self._take_pod(event)
 
     def _take_node(self, event: Event) -> None:
-        if event.removes:
-            del self._nodes[event.name]
+        before = follow_marks(self._nodes, event, _Node)
+        if before is None:
             return
-        marks = marks_of(event.object)
-        node = self._nodes.setdefault(event.name, _Node(marks))
-        before, node.marks = node.marks, marks
+        node = self._nodes[event.name]
+        marks = node.marks
         if event.version not in self._own.versions:
             self._check_write(event, before, node)
         node.removable &= marks.keys()

@@ -7,7 +7,8 @@ from harness.objects import condition_of
 
 from . import services
 from .history import EVICTION, Findings, Own, cause_of_end, is_ending
-from .scenario import CORDON, CORDONED_BY_HAND, DRAINED, Marks, holds, marks_of, pool_of
+from .node_marks import MarkedNode, follow_marks
+from .scenario import CORDON, CORDONED_BY_HAND, DRAINED, Marks, holds, pool_of
 from .services import EDGE, GATE, NOTICES, RUNS, SLIP, SOURCES, TRIGGERED, Source, takes_pods
 
 # A write may have been on its way for this long, so it need not know of anything newer.
@@ -15,8 +16,7 @@ GRACE_SECONDS = 5
 
 
 @dataclass
-class _Node:
-    marks: Marks
+class _Node(MarkedNode):
     causes: set[str] = field(default_factory=set)  # The rules that its conditions trigger.
     closed_at: dict[Source, float] = field(default_factory=dict)  # By those that hold it now.
     counted: set[Source] = field(default_factory=set)  # Those that count it against their limits.
@@ -55,12 +55,11 @@ class Promises:
             self._paused_at.pop(event.name, None)
 
     def _take_node(self, event: Event) -> None:
-        if event.removes:
-            del self._nodes[event.name]
+        before = follow_marks(self._nodes, event, _Node)
+        if before is None:
             return
-        marks = marks_of(event.object)
-        node = self._nodes.setdefault(event.name, _Node(marks))
-        before, node.marks = node.marks, marks
+        node = self._nodes[event.name]
+        marks = node.marks
         node.causes = {s.name for s in TRIGGERED if holds(event.object, s.condition)}
         holders = [source for source in SOURCES if source.has_closed(marks)]
         node.closed_at = {source: node.closed_at.get(source, event.time) for source in holders}
